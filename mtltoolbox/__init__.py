@@ -1,0 +1,1 @@
+"""Multi-task learning by structural regularization."""

@@ -1,0 +1,1 @@
+"""Tasks, designs and tables: the lowest layer."""

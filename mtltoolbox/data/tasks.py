@@ -1,0 +1,63 @@
+"""Checked, numeric multi-task data: what every layout of input becomes."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import pandas as pd
+
+from mtltoolbox.data.arrays import Array, Matrix
+
+
+@dataclass(frozen=True)
+class Labels:
+    """What the user calls the tasks and the features."""
+
+    tasks: pd.Index
+    features: tuple[str, ...]
+    #: Whether the order of `tasks` means something (numbers, dates, an ordered categorical, columns, a list).
+    ordered: bool = True
+    #: For each feature, the input column that it came from; a category's dummies share one.
+    columns: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class TaskData:
+    """Rows in the caller's order, as a long table (`task` is set) or a wide Y (`task` is None).
+
+    The arrays may be the caller's own, so they are never written to.
+    """
+
+    #: n × d, finite float64, dense or CSR.
+    X: Matrix
+    #: (n,) for a long table, n × T for a wide Y. NaN is unobserved, and two classes are ±1.
+    y: Array
+    #: (n,) positions in `labels.tasks`.
+    task: Array | None
+    #: (n,) finite and non-negative.
+    weights: Array
+    labels: Labels
+    #: (n,) integer codes of the rows that a split must keep together.
+    groups: Array | None = None
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.y)
+
+    @property
+    def n_features(self) -> int:
+        return len(self.labels.features)
+
+    @property
+    def n_tasks(self) -> int:
+        return len(self.labels.tasks)
+
+    def take(self, rows: Array) -> Self:
+        """The given rows, with every task kept, even one that is left with no rows."""
+        return replace(
+            self,
+            X=self.X[rows],
+            y=self.y[rows],
+            task=None if self.task is None else self.task[rows],
+            weights=self.weights[rows],
+            groups=None if self.groups is None else self.groups[rows],
+        )
