@@ -8,8 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from mtltoolbox.data.inputs import Columns, read
-from mtltoolbox.data.inputs.categories import UnseenCategoryWarning
+from mtltoolbox.data.inputs import Columns, InputWarning, read
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -105,7 +104,7 @@ def test_categories_have_readable_names_and_are_coded_alike_later():
     assert_array_equal(data.X[0], [0, 1, VALUES[0, 1], 1, 0])
     assert schema.roles() == {"t": "task", "a": "category", "b": "number", "c": "category", "junk": "dropped"}
     assert_array_equal(schema.encode(X.loc[[4], ["c", "b", "a", "t"]]).X, data.X[[4]])
-    with pytest.warns(UnseenCategoryWarning, match="'green'"):
+    with pytest.warns(InputWarning, match="'green'"):
         assert_allclose(schema.encode(X.assign(a="green")).X[0, :2], [2 / 3, 1 / 3])
 
 

@@ -10,15 +10,19 @@ import pandas as pd
 from scipy import sparse
 
 from mtltoolbox.data.arrays import Array, Matrix
-from mtltoolbox.data.inputs.cells import EMPTY, UNSEEN, Cells, has_fractions, parse_numbers, whole
+from mtltoolbox.data.inputs.cells import (
+    EMPTY,
+    UNSEEN,
+    Cells,
+    InputWarning,
+    has_fractions,
+    parse_numbers,
+    whole,
+)
 from mtltoolbox.data.inputs.table import Table
 
 #: More different numbers than this in a text column are measurements, not grades such as 1 to 12 and "K".
 MOST_NUMBERED_LEVELS = 12
-
-
-class UnseenCategoryWarning(UserWarning):
-    """New rows hold a category that the fitted rows did not."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,7 @@ class Category:
             warnings.warn(
                 f"Column {self.column!r} holds categories that were not fitted, such as "
                 f"{cells.shown(int(unseen.argmax()))}, in {unseen.sum()} rows. They get the average effect.",
-                UnseenCategoryWarning,
+                InputWarning,
                 stacklevel=2,
             )
         patterns = sparse.vstack([sparse.eye_array(n_levels), sparse.csr_array(self.shares[None])], "csr")
@@ -73,7 +77,7 @@ def is_category(table: Table, position: int, missing: Sequence[str], weights: Ar
             raise ValueError(
                 f"Column {name!r} holds dates. Turn it into numbers, leave it out with {options}."
             )
-        if not cells.is_text or _looks_numeric(values, counts, has_codes=bool(missing)):
+        if not cells.is_text or looks_numeric(values, counts, has_codes=bool(missing)):
             return False
         if len(values) > MOST_NUMBERED_LEVELS and not np.isnan(parse_numbers(values)).any():
             raise ValueError(
@@ -88,7 +92,7 @@ def is_category(table: Table, position: int, missing: Sequence[str], weights: Ar
     return True
 
 
-def _looks_numeric(texts: Array, counts: Array, has_codes: bool) -> bool:
+def looks_numeric(texts: Array, counts: Array, has_codes: bool) -> bool:
     """Numbers that were typed as text because of a missing code or a stray word."""
     numbers = parse_numbers(texts)
     is_word = np.isnan(numbers)

@@ -13,6 +13,10 @@ EMPTY = -1
 UNSEEN = -2
 
 
+class InputWarning(UserWarning):
+    """The data can be used, but may not be what was meant."""
+
+
 @dataclass(frozen=True)
 class Cells:
     """A column as its distinct values, in their natural order, and each row's place among them."""

@@ -21,7 +21,7 @@ def is_per_task(X: Any) -> bool:
 
 
 @dataclass(frozen=True)
-class Rows:
+class InputRows:
     """All rows of X in one table. Per-task input is stacked in the order given."""
 
     table: Table

@@ -9,10 +9,10 @@ from scipy import sparse
 
 from mtltoolbox.data.arrays import Array
 from mtltoolbox.data.inputs.categories import is_category
-from mtltoolbox.data.inputs.cells import Cells, whole
+from mtltoolbox.data.inputs.cells import Cells, InputWarning, whole
 from mtltoolbox.data.inputs.columns import Columns, MissingCode, codes_for
 from mtltoolbox.data.inputs.features import FeatureCells, Features
-from mtltoolbox.data.inputs.layouts import Rows
+from mtltoolbox.data.inputs.layouts import InputRows
 from mtltoolbox.data.inputs.schema import Schema, read_task_column
 from mtltoolbox.data.inputs.table import Table
 from mtltoolbox.data.inputs.targets import (
@@ -47,9 +47,9 @@ def read(
         raise TypeError(
             f"columns must be a Columns(categorical=, drop=, missing=, impute=), not {columns!r}."
         )
-    rows = Rows.read(X)
+    rows = InputRows.read(X)
     table, targets, weights = rows.table, Targets.read(rows, y), read_weights(rows, sample_weight)
-    missing = _missing_codes(columns, table, targets)
+    missing = missing_codes(columns, table, targets)
     Y, classes = _target_values(targets, missing, weights, classify)
     unobserved = np.isnan(Y)
     fitted = np.where(unobserved.all(axis=1), 0.0, weights)
@@ -88,7 +88,7 @@ def read(
     return data, _with_imputation_record(schema, cells, data)
 
 
-def _missing_codes(columns: Columns, table: Table, targets: Targets) -> tuple[MissingCode, ...]:
+def missing_codes(columns: Columns, table: Table, targets: Targets) -> tuple[MissingCode, ...]:
     def name(key: Any) -> str | None:
         return key if key is None or key in targets.names else table.names[table.position(key, "missing")]
 
@@ -105,7 +105,7 @@ def _target_values(
     return code_classes(cells, classes), classes
 
 
-def _layout(rows: Rows, targets: Targets, task: Any, classes: Array | None) -> str:
+def _layout(rows: InputRows, targets: Targets, task: Any, classes: Array | None) -> str:
     if rows.keys:
         if task is not None:
             raise ValueError(f"X has an entry for each task, so it has no task column. Remove task={task!r}.")
@@ -122,13 +122,14 @@ def _layout(rows: Rows, targets: Targets, task: Any, classes: Array | None) -> s
     warnings.warn(
         "y is one column and task= is not set, so all rows are one task. Name the task column of X with "
         "task=, or give a wide Y with a column for each task.",
+        InputWarning,
         stacklevel=2,
     )
     return "single"
 
 
 def _tasks(
-    layout: str, rows: Rows, targets: Targets, position: int | None, fitted: Array
+    layout: str, rows: InputRows, targets: Targets, position: int | None, fitted: Array
 ) -> tuple[Array, bool, Array | None]:
     """The tasks' labels, whether their order means something, and each row's task."""
     if layout == "wide":

@@ -9,7 +9,7 @@ import pandas as pd
 from mtltoolbox.data.arrays import Array, Matrix
 from mtltoolbox.data.inputs.cells import EMPTY, Cells, has_fractions
 from mtltoolbox.data.inputs.features import FeatureCells, Features
-from mtltoolbox.data.inputs.layouts import Rows
+from mtltoolbox.data.inputs.layouts import InputRows
 from mtltoolbox.data.inputs.table import Table
 from mtltoolbox.data.inputs.targets import Targets
 from mtltoolbox.data.tasks import Labels
@@ -25,7 +25,7 @@ class Encoded:
     #: None for a wide Y; UNKNOWN_TASK for a task that was not fitted.
     task: Array | None
     #: `rows.restore` puts predictions into the caller's layout.
-    rows: Rows
+    rows: InputRows
     #: `schema.features.empty(cells)` marks what was imputed.
     cells: FeatureCells
 
@@ -68,13 +68,13 @@ class Schema:
 
     def encode(self, X: Any, unknown_task: str = "error") -> Encoded:
         """New rows, coded as the fitted ones were. Columns that the fit did not use may be absent."""
-        rows = Rows.read(X)
+        rows = InputRows.read(X)
         table = self._named(rows)
         cells = self.features.read(table, _positions(table, self.features.columns))
         matrix = self.features.encode(cells, np.ones(table.n_rows, dtype=bool))
         return Encoded(matrix, self._task_codes(rows, table, unknown_task), rows, cells)
 
-    def read_targets(self, rows: Rows, y: Any) -> Targets:
+    def read_targets(self, rows: InputRows, y: Any) -> Targets:
         """New targets, with the columns of a wide Y in the order of the tasks."""
         targets = Targets.read(rows, y)
         expected = len(self.tasks) if self.layout == "wide" and not rows.keys else 1
@@ -89,7 +89,7 @@ class Schema:
             raise ValueError(f"y has {len(targets.columns)} columns, but {expected} were fitted.")
         return targets
 
-    def _named(self, rows: Rows) -> Table:
+    def _named(self, rows: InputRows) -> Table:
         table = rows.table
         if self.named and not table.is_frame:
             raise ValueError(
@@ -107,7 +107,7 @@ class Schema:
             )
         return replace(table, names=expected)
 
-    def _task_codes(self, rows: Rows, table: Table, unknown_task: str) -> Array | None:
+    def _task_codes(self, rows: InputRows, table: Table, unknown_task: str) -> Array | None:
         if rows.keys and not rows.is_dict:
             if len(rows.keys) != len(self.tasks):
                 raise ValueError(

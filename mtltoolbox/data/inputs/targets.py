@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from mtltoolbox.data.arrays import Array
-from mtltoolbox.data.inputs.cells import EMPTY, Cells, has_fractions, matches_code, plain
+from mtltoolbox.data.inputs.cells import EMPTY, Cells, InputWarning, has_fractions, matches_code, plain
 from mtltoolbox.data.inputs.columns import MissingCode, codes_for
-from mtltoolbox.data.inputs.layouts import Rows
+from mtltoolbox.data.inputs.layouts import InputRows
 from mtltoolbox.data.inputs.numeric import cell_numbers
 from mtltoolbox.data.inputs.table import Table
 
@@ -28,7 +28,7 @@ class Targets:
     table: Table
 
     @classmethod
-    def read(cls, rows: Rows, y: Any) -> Self:
+    def read(cls, rows: InputRows, y: Any) -> Self:
         if y is None:
             raise ValueError("This estimator requires y to be passed, but the target y is None.")
         y = rows.align(y, "y")
@@ -111,7 +111,7 @@ def code_classes(columns: list[Cells], classes: Array) -> Array:
     return np.where(places < 0, np.nan, 2.0 * places - 1 if len(classes) == 2 else places)
 
 
-def read_weights(rows: Rows, sample_weight: Any) -> Array:
+def read_weights(rows: InputRows, sample_weight: Any) -> Array:
     if sample_weight is None:
         return np.ones(rows.table.n_rows)
     if isinstance(sample_weight, Real):
@@ -129,7 +129,7 @@ def read_weights(rows: Rows, sample_weight: Any) -> Array:
     return weights
 
 
-def read_groups(rows: Rows, groups: Any) -> Array | None:
+def read_groups(rows: InputRows, groups: Any) -> Array | None:
     if groups is None:
         return None
     codes = Cells.read(_vector(rows, groups, "groups"), "groups").codes
@@ -158,11 +158,12 @@ def warn_of_unlike_spreads(y: Array, task: Array, tasks: Array) -> None:
             f"The targets differ in spread more than tenfold: {spreads[wide]:.3g} in task {tasks[wide]} and "
             f"{spreads[narrow]:.3g} in task {tasks[narrow]}, so the wider tasks will rule the fit. "
             "If they are different quantities, give a wide Y, whose columns are scaled one by one.",
+            InputWarning,
             stacklevel=2,
         )
 
 
-def _vector(rows: Rows, values: Any, name: str) -> Any:
+def _vector(rows: InputRows, values: Any, name: str) -> Any:
     values = rows.align(values, name)
     if values.ndim != 1:
         raise ValueError(f"{name} must have one value for each row, not shape {values.shape}.")
