@@ -27,7 +27,7 @@ def make_dirty(n_active: int = 4, n_specific: int = 1, **settings: Unpack[Settin
     """
     sim = Simulation(**settings)
     shared = np.sign(_row_sparse(sim, n_active)) * sim.effects(sim.n_features)
-    support = shared.any(axis=0)
+    support = np.abs(shared).sum(axis=0) > 0
     specific = _scattered(sim, n_specific, ~support)
     return sim.linear(shared + specific, shared=shared, specific=specific, support=support)
 

@@ -33,7 +33,7 @@ def test_least_squares_finds_the_truth(make):
     assert make(noise=0, kind="classification").y.tolist() == np.sign(data.y).tolist()
 
 
-@pytest.mark.parametrize(("make", "last"), zip(PAPER, (1, -1), strict=True))
+@pytest.mark.parametrize(("make", "last"), [(PAPER[0], 1), (PAPER[1], -1)])
 def test_the_papers_data(make, last):
     data = make()
     assert data.X.shape == (450, 13)
