@@ -1,0 +1,148 @@
+"""From what the user calls a method to an estimator."""
+
+import ast
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from sklearn.base import clone, is_classifier, is_regressor
+
+from mtltoolbox import registry
+from mtltoolbox.comparison.foreign import ForeignClassifier, ForeignRegressor
+from mtltoolbox.comparison.study import Study
+from mtltoolbox.data.inputs import Columns
+from mtltoolbox.errors import NotApplicable, suggest
+from mtltoolbox.estimators.base import TaskEstimator
+from mtltoolbox.estimators.regularized import MultiTaskClassifier, MultiTaskRegressor
+from mtltoolbox.regularizers.base import Regularizer
+
+BASELINES = ("independent", "pooled_slopes")
+DEFAULT_METHODS = ("independent", "pooled", "pooled_slopes", "mean", "lasso", "l21", "trace", "oscar_mtl")
+
+
+def label_methods(methods: Any) -> dict[str, Any]:
+    """Each method under its label, with the baselines added."""
+    if methods is None:
+        methods = DEFAULT_METHODS
+    elif isinstance(methods, str):
+        # A comma starts a new method unless it is inside brackets or comes before another parameter.
+        methods = _known_names() if methods == "all" else re.split(r",(?![^\[(]*[\])]|\s*\w+\s*=)", methods)
+    elif hasattr(methods, "fit") or isinstance(methods, Regularizer):
+        methods = [methods]
+    if isinstance(methods, Mapping):
+        labelled = {str(label): method for label, method in methods.items()}
+    else:
+        listed = list(methods)
+        names = {method.strip() for method in listed if isinstance(method, str)}
+        labelled = {}
+        for method in listed:
+            labelled[_label(method, names | labelled.keys())] = method
+    return labelled | {name: name for name in BASELINES if name not in labelled}
+
+
+def implied_kind(methods: Mapping[str, Any], settings: Mapping[str, Any]) -> str | None:
+    """Regression or classification, if the loss or the estimators among the methods settle it."""
+    loss = settings.get("loss", "squared")
+    loss = registry.get_loss(loss) if isinstance(loss, str) else loss
+    if not loss.is_squared:
+        return "classification" if loss.for_classes else "regression"
+    estimators = [method for method in methods.values() if hasattr(method, "fit")]
+    if estimators and all(map(is_classifier, estimators)):
+        return "classification"
+    return "regression" if estimators and all(map(is_regressor, estimators)) else None
+
+
+def parse_method(text: str) -> tuple[str, dict[str, Any]]:
+    """The name and parameters in a text such as "l1q:q=3,alpha=0.1"."""
+    name, _, rest = text.partition(":")
+    pairs = [part.partition("=") for part in re.split(r"[,:](?=\s*\w+\s*=)", rest)] if rest else []
+    if not all(value.strip() for _, _, value in pairs):
+        raise ValueError(
+            f"Cannot read the method {text!r}. Write it as name:parameter=value, like 'l1q:q=3'."
+        )
+    return name.strip(), {key.strip(): _parse_value(value.strip()) for key, _, value in pairs}
+
+
+def make_estimator(method: str | Regularizer, classify: bool, **settings: Any) -> TaskEstimator:
+    """The estimator for a regularizer, or for a method's name with its parameters.
+
+    `settings` are parameters of MultiTaskRegressor or MultiTaskClassifier; a model takes those that it has.
+    """
+    regularized = MultiTaskClassifier if classify else MultiTaskRegressor
+    known = regularized().get_params(deep=False).keys() - {"regularizer"}
+    for wrong in sorted(settings.keys() - known):
+        raise ValueError(f"There is no setting {wrong!r}. {suggest(wrong, sorted(known))}")
+    if isinstance(method, Regularizer):
+        return regularized(clone(method), **settings)
+    name, params = parse_method(method)
+    if name in registry.names("model"):
+        model = registry.get_model(name, **({"loss": "logistic"} if classify else {}) | params)
+        if is_classifier(model) != classify:
+            raise NotApplicable(f"{name} is not a {'classifier' if classify else 'regressor'}.")
+        taken = (settings.keys() & model.get_params(deep=False).keys()) - params.keys()
+        return model.set_params(**{key: settings[key] for key in taken})
+    if name not in registry.names("regularizer"):
+        raise ValueError(f"There is no method {name!r}. {suggest(name, _known_names())}")
+    own = {key: params.pop(key) for key in params.keys() & known}
+    return regularized(registry.get_regularizer(name, **params), **settings | own)
+
+
+def prepare(method: Any, study: Study, settings: Mapping[str, Any]) -> Any:
+    """An unfitted estimator that takes the study's raw rows."""
+    if isinstance(method, str | Regularizer):
+        estimator = make_estimator(method, study.classify, **settings)
+    elif isinstance(method, type) or not hasattr(method, "fit"):
+        raise TypeError(f"A method is a name, a regularizer object or an estimator object, not {method!r}.")
+    elif is_classifier(method) != study.classify:
+        raise NotApplicable(f"It is not a {'classifier' if study.classify else 'regressor'}.")
+    else:
+        estimator = clone(method)
+        if not own_estimators(estimator):
+            estimator = (ForeignClassifier if study.classify else ForeignRegressor)(estimator)
+    for part in own_estimators(estimator):
+        part.task = study.task if part.task is None else part.task
+        part.columns = _merged(study.columns, part.columns)
+    unseeded = [
+        key
+        for key, value in estimator.get_params().items()
+        if key.rpartition("__")[2] == "random_state" and value is None
+    ]
+    return estimator.set_params(**dict.fromkeys(unseeded, settings["random_state"]))
+
+
+def own_estimators(estimator: Any) -> list[TaskEstimator]:
+    """The estimator itself, or those inside a pipeline or search, that read multi-task input."""
+    if isinstance(estimator, TaskEstimator):
+        return [estimator]
+    return [part for part in estimator.get_params().values() if isinstance(part, TaskEstimator)]
+
+
+def _merged(columns: Columns, own: Columns | None) -> Columns:
+    if own is None:
+        return columns
+    options = ("categorical", "drop", "missing")
+    return replace(columns, **{name: getattr(columns, name) + getattr(own, name) for name in options})
+
+
+def _known_names() -> list[str]:
+    return [*registry.names("regularizer"), *registry.names("model")]
+
+
+def _label(method: Any, taken: set[str]) -> str:
+    if isinstance(method, str):
+        return method.strip()
+    label = base = method.name if isinstance(method, Regularizer) else type(method).__name__
+    number = 1
+    while label in taken:
+        number += 1
+        label = f"{base} ({number})"
+    return label
+
+
+def _parse_value(text: str) -> Any:
+    words = {"inf": float("inf"), "true": True, "false": False, "none": None}
+    try:
+        return words[text.lower()] if text.lower() in words else ast.literal_eval(text)
+    except (ValueError, SyntaxError):
+        return text
