@@ -18,7 +18,7 @@ Role: TypeAlias = Literal["label", "categorical", "numeric"]
 Values: TypeAlias = Array | pd.Categorical
 
 _NUMBER_TYPES = (pa.types.is_floating, pa.types.is_integer, pa.types.is_decimal, pa.types.is_null)
-_TEXT_TYPES = (pa.types.is_string, pa.types.is_large_string, pa.types.is_string_view)
+_TEXT_TYPES = (pa.types.is_large_string, pa.types.is_string_view)
 
 
 class ColumnReader:
@@ -31,12 +31,16 @@ class ColumnReader:
         self.name, self.role, self.missing = name, role, missing
         #: A value that made this a column of text.
         self.word: str | None = None
+        #: A word such as "None" that was read as a missing number before the kind was known.
+        self.blank_word: str | None = None
         self.missing_numbers = []
         for code in missing:
             with suppress(ValueError):
                 self.missing_numbers.append(float(code.replace(",", ".")))
 
     def read(self, cells: pa.Array, chunk: Chunk) -> Values:
+        if self.role in (None, "numeric") and cells.type == pa.string():
+            return self._read_text(cells, chunk)
         if pa.types.is_nested(cells.type):
             raise ValueError(
                 f"Column {self.name!r} holds lists or records. Leave it out with the option `drop`."
@@ -56,11 +60,22 @@ class ColumnReader:
         text = pc.if_else(pc.is_in(text, pa.array([*numbers.NO_NUMBER, *self.missing])), None, text)
         parsed = numbers.parse(text, chunk.decimal)
         if parsed.null_count == text.null_count:
+            if self.role is None and self.word is None:
+                blanks = {as_label(cell) for cell in cells.unique().drop_null().to_pylist()}
+                self.blank_word = min(blanks - {"", *self.missing}, default=self.blank_word)
             return self._numbers(cells, parsed, chunk)
         if self.role == "numeric" or numbers.looks_numeric(text, parsed):
             at = pc.index(pc.and_(text.is_valid(), parsed.is_null()), True).as_py()
             self._refuse_word(text[at].as_py(), chunk.rows[at])
         self.word = text.filter(parsed.is_null()).drop_null()[0].as_py()
+        return self._checked_categories(cells, chunk)
+
+    def _checked_categories(self, cells: pa.Array, chunk: Chunk) -> pd.Categorical:
+        if self.blank_word:
+            raise ValueError(
+                f"Column {self.name!r} is text from row {chunk.rows[0]} on, but had only {self.blank_word!r} "
+                "before. Give that word in the option `missing`, or name the column in `categorical`."
+            )
         values = self._categories(cells)
         if pair := find_lookalikes(values.categories.tolist()):
             row = max(chunk.rows[np.argmax(values == spelling)] for spelling in pair)

@@ -6,8 +6,8 @@ from difflib import get_close_matches
 
 
 def name_key(name: str) -> str:
-    """What is left of a name without its spaces and letter case."""
-    return "".join(unicodedata.normalize("NFKC", name).casefold().split())
+    """What is left of a name without its spaces, underscores and letter case."""
+    return "".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
 
 
 class ColumnNames:

@@ -41,7 +41,8 @@ def parse_plain(text: pa.Array, decimal: str | None) -> pa.Array | None:
     if decimal == ",":
         text = _swap_marks(text)
     try:
-        text[:20].cast(pa.float64())  # a failing cast is slow, so fail on a few cells
+        if len(text) > 1000:
+            text[:20].cast(pa.float64())  # a failing cast is slow, so fail on a few cells
         return text.cast(pa.float64())
     except pa.ArrowInvalid:
         return None

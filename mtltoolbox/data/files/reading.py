@@ -1,7 +1,7 @@
 """From paths to DataFrames."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, pairwise
 from pathlib import Path
@@ -43,7 +43,9 @@ def read_table(paths: Paths, options: ReadOptions | None = None) -> pd.DataFrame
     files = _files(paths)
     options = _completed(files, options)
     check_limit(sum(file.stat().st_size for file in files), MAX_FILE_BYTES, "bytes", _TOO_LARGE)
-    check_limit(sum(count_cells(f) for f in files if _is(f, read_parquet)), MAX_CELLS, "cells", _TOO_LARGE)
+    check_limit(
+        sum(count_cells(f) for f in files if _reader(f) is read_parquet), MAX_CELLS, "cells", _TOO_LARGE
+    )
     parts, n_cells = [], 0
     try:
         for part in _read_parts(files, options):
@@ -91,15 +93,15 @@ def _files(paths: Paths) -> list[Path]:
     return files
 
 
-def _is(file: Path, *readers: object) -> bool:
-    return _READERS.get(file.suffix.lower(), read_delimited) in readers
+def _reader(file: Path) -> Callable[[Path, ReadOptions], Iterator[Chunk]]:
+    return _READERS.get(file.suffix.lower(), read_delimited)
 
 
 def _completed(files: list[Path], options: ReadOptions | None) -> ReadOptions:
     options = options or ReadOptions()
     if options.file_per_task or (options.task is None and len(files) > 1):
         options = replace(options, task=options.task or "task", file_per_task=True)
-    elif options.task is None and _is(files[0], read_matlab):
+    elif options.task is None and _reader(files[0]) is read_matlab:
         options = replace(options, task="task")
     identities = sorted(file.stem if options.file_per_task else str(file.resolve()) for file in files)
     if twice := [first for first, second in pairwise(identities) if first == second]:
@@ -123,12 +125,12 @@ def _read_parts(files: list[Path], options: ReadOptions) -> Iterator[dict[str, V
 
 
 def _chunks(file: Path, options: ReadOptions) -> Iterator[Chunk]:
-    chunks = _READERS.get(file.suffix.lower(), read_delimited)(file, options)
+    chunks = _reader(file)(file, options)
     filled = (chunk.without_blank_rows() for chunk in chunks if len(chunk.rows))
     last = None
     for last, following in pairwise(chain((chunk for chunk in filled if len(chunk.rows)), [None])):
         assert last is not None
-        if following is None and _is(file, read_delimited, read_workbook):
+        if following is None and _reader(file) in (read_delimited, read_workbook):
             refuse_totals_row(last)
         yield last
     if last is None:

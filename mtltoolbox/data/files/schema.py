@@ -2,8 +2,7 @@
 
 import warnings
 from collections import Counter
-
-import pyarrow as pa
+from collections.abc import Sequence
 
 from mtltoolbox.data.files.categories import as_label
 from mtltoolbox.data.files.chunk import Chunk
@@ -16,7 +15,7 @@ class Schema:
     """The columns of the first chunk, which all later chunks and files must have too, in any order."""
 
     def __init__(self, first: Chunk, options: ReadOptions) -> None:
-        columns = _named_columns(first)
+        columns = _positions(first.names)
         names = ColumnNames(columns)
         spelling = {names.match(name): name for name in options.named_columns}
         roles: dict[str, Role] = {}
@@ -37,28 +36,37 @@ class Schema:
             if name not in dropped
         }
         self._kept = ColumnNames(self._readers)
+        self._header: Sequence[str] = ()
+        self._positions: list[int] = []
 
     def read(self, chunk: Chunk) -> dict[str, Values]:
-        columns = _named_columns(chunk)
-        if extra := [name for name in columns if name not in self._kept and name not in self._dropped]:
+        _check_unnamed_columns(chunk)
+        if chunk.names != self._header:
+            self._header, self._positions = chunk.names, self._locate(chunk.names)
+        readers = zip(self._readers.values(), self._positions, strict=True)
+        return {reader.name: reader.read(chunk.columns[at], chunk) for reader, at in readers}
+
+    def _locate(self, header: Sequence[str]) -> list[int]:
+        positions = _positions(header)
+        if extra := [name for name in positions if name not in self._kept and name not in self._dropped]:
             raise ValueError(
                 f"The columns {extra[:10]} are not in the first file. All files need the same ones."
             )
-        names = ColumnNames(columns)
-        return {
-            reader.name: reader.read(columns[names.match(name)], chunk)
-            for name, reader in self._readers.items()
-        }
+        names = ColumnNames(positions)
+        return [positions[names.match(name)] for name in self._readers]
 
 
-def _named_columns(chunk: Chunk) -> dict[str, pa.Array]:
-    """Without the unnamed columns that programs add: empty ones, and row numbers in front."""
-    names = list(map(as_label, chunk.names))
+def _positions(header: Sequence[str]) -> dict[str, int]:
+    names = list(map(as_label, header))
     if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
         raise ValueError(f"More than one column is named {repeated[0]!r}. Rename or delete all but one.")
-    for position, (name, cells) in enumerate(zip(names, chunk.columns, strict=True), 1):
-        if not name and any(cell and cell.strip() for cell in cells.unique().cast(pa.string()).to_pylist()):
-            if position > 1:
-                raise ValueError(f"Column {position} has values but no name. Name or delete it.")
+    return {name: at for at, name in enumerate(names) if name}
+
+
+def _check_unnamed_columns(chunk: Chunk) -> None:
+    """Only those that programs add may be left out: empty ones, and row names in front."""
+    for number, (name, cells) in enumerate(zip(chunk.names, chunk.columns, strict=True), 1):
+        if not name.strip() and any(str(cell).strip() for cell in cells.drop_null().unique().to_pylist()):
+            if number > 1:
+                raise ValueError(f"Column {number} has values but no name. Name or delete it.")
             warnings.warn("The first column has no name, so it is left out as row names.", stacklevel=2)
-    return {name: cells for name, cells in zip(names, chunk.columns, strict=True) if name}
