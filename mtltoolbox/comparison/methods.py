@@ -43,8 +43,7 @@ def label_methods(methods: Any) -> dict[str, Any]:
 
 def implied_kind(methods: Mapping[str, Any], settings: Mapping[str, Any]) -> str | None:
     """Regression or classification, if the loss or the estimators among the methods settle it."""
-    loss = settings.get("loss", "squared")
-    loss = registry.get_loss(loss) if isinstance(loss, str) else loss
+    loss = registry.resolve("loss", settings.get("loss", "squared"))
     if not loss.is_squared:
         return "classification" if loss.for_classes else "regression"
     estimators = [method for method in methods.values() if hasattr(method, "fit")]
