@@ -69,9 +69,7 @@ def compare(
     draw = study.task_splits if hold_out == "tasks" else study.row_splits
     splits = draw(n_splits, test_size, seed) if splits is None else study.given_splits(splits, seed)
     if not splits:
-        raise ValueError(
-            "No split leaves rows both to fit and to test: there are too few rows, groups or tasks."
-        )
+        raise ValueError("No split leaves rows both to fit and to test: there are too few rows, groups or tasks.")
 
     plan = Plan(study, estimators, splits, scorer.needs)
     results = {

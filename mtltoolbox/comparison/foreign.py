@@ -47,10 +47,7 @@ class _Foreign(TaskEstimator):
         elif many_at_once and observed.all():
             parts = [data]
         else:
-            parts = [
-                replace(data, y=data.y[:, at]).take(np.flatnonzero(rows))
-                for at, rows in enumerate(observed.T)
-            ]
+            parts = [replace(data, y=data.y[:, at]).take(np.flatnonzero(rows)) for at, rows in enumerate(observed.T)]
         self.task_is_category_ = data.task is not None and self._takes_categories(data)
         self.task_shares_ = None if data.task is None else self._shares(parts[0])
         self.models_ = [self._fit_model(part) for part in parts]
@@ -91,9 +88,7 @@ class _Foreign(TaskEstimator):
             return np.column_stack([X, np.where(task < 0, np.nan, task)])
         n_tasks = len(self.task_shares_)
         # An unknown task, whose code is −1, gets the last pattern: the average of the fitted rows.
-        dummies = sparse.vstack(
-            [sparse.eye_array(n_tasks), sparse.csr_array(self.task_shares_[None])], "csr"
-        )[task]
+        dummies = sparse.vstack([sparse.eye_array(n_tasks), sparse.csr_array(self.task_shares_[None])], "csr")[task]
         if not sparse.issparse(X) and len(task) * n_tasks <= MOST_DENSE_DUMMIES:
             return np.hstack([X, dummies.toarray()])
         joined = sparse.hstack([sparse.csr_array(X), dummies], "csr")

@@ -57,9 +57,7 @@ def parse_method(text: str) -> tuple[str, dict[str, Any]]:
     name, _, rest = text.partition(":")
     pairs = [part.partition("=") for part in re.split(r"[,:](?=\s*\w+\s*=)", rest)] if rest else []
     if not all(value.strip() for _, _, value in pairs):
-        raise ValueError(
-            f"Cannot read the method {text!r}. Write it as name:parameter=value, like 'l1q:q=3'."
-        )
+        raise ValueError(f"Cannot read the method {text!r}. Write it as name:parameter=value, like 'l1q:q=3'.")
     return name.strip(), {key.strip(): _parse_value(value.strip()) for key, _, value in pairs}
 
 

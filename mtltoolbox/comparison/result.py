@@ -66,9 +66,7 @@ class Comparison:
             for label, result in self.results.items()
             if result.problem is None
         }
-        return sorted(
-            merit, key=lambda label: (np.isnan(merit[label]), -merit[label], label not in BASELINES)
-        )
+        return sorted(merit, key=lambda label: (np.isnan(merit[label]), -merit[label], label not in BASELINES))
 
     @property
     def best_method(self) -> str:
@@ -152,8 +150,7 @@ class Comparison:
         undefined, tested = self._undefined_scores()
         if undefined:
             notes.append(
-                f"{self.metric.name} was undefined, and left out, for {undefined} of {tested} "
-                "(task, split) pairs."
+                f"{self.metric.name} was undefined, and left out, for {undefined} of {tested} (task, split) pairs."
             )
         if untested := int((~self._tested.any(axis=0)).sum()):
             notes.append(f"{untested} of {self.study.data.n_tasks} tasks had no test rows in any split.")
@@ -258,9 +255,7 @@ def _method_notes(label: str, result: MethodResult) -> list[str]:
     if problem := result.problem:
         count = sum(trial.status != "ok" for trial in result.trials)
         outcome = "failed" if problem.status == "failed" else "does not apply"
-        return [
-            f"{label} {outcome}{f' in {count} of {n_splits} splits' * (count < n_splits)}: {problem.reason}"
-        ]
+        return [f"{label} {outcome}{f' in {count} of {n_splits} splits' * (count < n_splits)}: {problem.reason}"]
     notes = []
     if stalled := sum(not trial.converged for trial in result.trials):
         notes.append(f"{label} did not converge in {stalled} of {n_splits} splits.")

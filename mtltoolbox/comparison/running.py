@@ -59,9 +59,7 @@ class Plan:
             return
         registered, times = Registered.snapshot(), dict[str, float]()
         calls = (
-            delayed(_work)(
-                job, registered, self.estimators[job[0]], self.study, self.splits[job[1]], self.needs
-            )
+            delayed(_work)(job, registered, self.estimators[job[0]], self.study, self.splits[job[1]], self.needs)
             for job in longest_first(jobs, times)
         )
         # joblib gives each worker process its share of the BLAS threads.

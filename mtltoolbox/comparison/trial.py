@@ -68,9 +68,7 @@ def run_trial(estimator: Any, study: Study, split: Split, needs: str) -> tuple[T
 def fit(model: Any, arguments: dict[str, Any]) -> Any:
     """Fit, with the weights and groups addressed to the last step if the model is a pipeline."""
     prefix = f"{model.steps[-1][0]}__" if hasattr(model, "steps") else ""
-    extras = {
-        prefix + key: arguments[key] for key in ("sample_weight", "groups") if arguments.get(key) is not None
-    }
+    extras = {prefix + key: arguments[key] for key in ("sample_weight", "groups") if arguments.get(key) is not None}
     return model.fit(arguments["X"], arguments["y"], **extras)
 
 
@@ -106,11 +104,7 @@ def _parts(model: Any) -> list[Any]:
         return [model.steps[-1][1]]
     if hasattr(model, "best_estimator_"):
         return [model.best_estimator_]
-    if (
-        hasattr(model, "schema_")
-        and len(getattr(model, "classes_", ())) > 2
-        and hasattr(model, "estimators_")
-    ):
+    if hasattr(model, "schema_") and len(getattr(model, "classes_", ())) > 2 and hasattr(model, "estimators_"):
         return model.estimators_
     return getattr(model, "models_", [])
 

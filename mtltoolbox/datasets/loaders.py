@@ -36,9 +36,7 @@ def load_school() -> Dataset:
     """
     cells = loadmat(fetch("school.mat"))
     X = _stack("school", {t: x[:, :-1] for t, x in enumerate(cells["X"].flat, 1)}, SCHOOL_FEATURES)
-    return Dataset(
-        X, pd.Series(np.vstack(cells["Y"][0]).ravel(), name="score", dtype=float), "school", "regression"
-    )
+    return Dataset(X, pd.Series(np.vstack(cells["Y"][0]).ravel(), name="score", dtype=float), "school", "regression")
 
 
 def load_landmine(all_fields: bool = False) -> Dataset:
@@ -60,9 +58,7 @@ def load_parkinsons() -> Dataset:
     Tsanas, Little, McSharry & Ramig 2009; CC BY 4.0.
     """
     table = pd.read_csv(fetch("parkinsons_updrs.data"))
-    return Dataset(
-        table.drop(columns=["motor_UPDRS", "total_UPDRS"]), table["motor_UPDRS"], "subject#", "regression"
-    )
+    return Dataset(table.drop(columns=["motor_UPDRS", "total_UPDRS"]), table["motor_UPDRS"], "subject#", "regression")
 
 
 def load_computer() -> Dataset:

@@ -35,17 +35,13 @@ def make_folds(data: TaskData, cv: Any, *, classes: bool, random_state: Any) -> 
     if isinstance(cv, Iterable) and not isinstance(cv, str):
         return checked_splits(data, cv)
     if not isinstance(cv, Integral) or int(cv) < 2:
-        raise ValueError(
-            f"cv must be 2 or more folds, a splitter or a list of (train, test) rows, not {cv!r}."
-        )
+        raise ValueError(f"cv must be 2 or more folds, a splitter or a list of (train, test) rows, not {cv!r}.")
     units = _Units.of(data, classes)
     fold = units.places(check_random_state(random_state)) % int(cv)
     return units.splits([fold == held_out for held_out in range(min(int(cv), len(fold)))])
 
 
-def make_splits(
-    data: TaskData, n_splits: int, test_size: float, *, classes: bool, random_state: Any
-) -> list[Split]:
+def make_splits(data: TaskData, n_splits: int, test_size: float, *, classes: bool, random_state: Any) -> list[Split]:
     """Random splits that hold out `test_size` of each task and class, as nearly as whole rows allow.
 
     Every task keeps a training row, unless its groups would then leave nothing to test on.
@@ -60,9 +56,7 @@ def make_splits(
         return []
     share = np.clip(test_size, 1 / count, 1 - 1 / count)
     # Systematic sampling along the sorted units rounds every stratum's share up or down, without bias.
-    return units.splits(
-        [(units.places(random) * share + random.uniform()) % 1 < share for _ in range(n_splits)]
-    )
+    return units.splits([(units.places(random) * share + random.uniform()) % 1 < share for _ in range(n_splits)])
 
 
 def checked_splits(data: TaskData, splits: Iterable[Any]) -> list[Split]:
@@ -75,9 +69,7 @@ def checked_splits(data: TaskData, splits: Iterable[Any]) -> list[Split]:
         if np.isin(test, train).any():
             raise ValueError(f"Split {number} has row {test[np.isin(test, train)][0]} on both sides.")
         if data.groups is not None and np.isin(data.groups[test], data.groups[train]).any():
-            raise ValueError(
-                f"Split {number} has a group on both sides. Split by groups, as GroupKFold does."
-            )
+            raise ValueError(f"Split {number} has a group on both sides. Split by groups, as GroupKFold does.")
         if len(train) and len(test):
             checked.append((train, test))
     return checked
@@ -110,9 +102,7 @@ class _Units:
         else:
             task = data.task[rows]
             cells = unit, task
-        return cls(
-            rows, unit, task[first], _class_codes(data, classes)[rows[first]], cells, data.groups is not None
-        )
+        return cls(rows, unit, task[first], _class_codes(data, classes)[rows[first]], cells, data.groups is not None)
 
     def places(self, random: np.random.RandomState) -> Array:
         """Each unit's place in a random order that keeps tasks together, and classes within them."""
@@ -159,8 +149,6 @@ def _row_numbers(side: Any, n_rows: int, number: int) -> Array:
     rows = np.asarray(side)
     if rows.dtype == bool and rows.shape == (n_rows,):
         return np.flatnonzero(rows)
-    if rows.ndim != 1 or (
-        rows.size and (rows.dtype.kind not in "iu" or rows.min() < 0 or rows.max() >= n_rows)
-    ):
+    if rows.ndim != 1 or (rows.size and (rows.dtype.kind not in "iu" or rows.min() < 0 or rows.max() >= n_rows)):
         raise ValueError(f"Split {number} must be two lists of row positions from 0 to {n_rows - 1}.")
     return rows.astype(int)

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from mtltoolbox.estimators.regularized import MultiTaskRegressor
 from numpy.testing import assert_allclose
 from scipy import sparse, stats
 from sklearn.base import BaseEstimator, RegressorMixin
@@ -23,6 +22,7 @@ from mtltoolbox.comparison.checkpoint import fingerprint
 from mtltoolbox.comparison.methods import label_methods, parse_method
 from mtltoolbox.comparison.running import longest_first
 from mtltoolbox.data.inputs import Columns
+from mtltoolbox.estimators.regularized import MultiTaskRegressor
 
 RANDOM = np.random.default_rng(0)
 TASK = np.repeat(np.arange(4), 30)
@@ -76,9 +76,7 @@ def test_every_figure_matches_a_loop_written_by_hand():
     paired = (pooled - alone).mean(axis=1)
     interval = stats.t.interval(0.95, 5, paired.mean(), np.sqrt((1 / 6 + 36 / 84) * paired.var(ddof=1)))
     row = result.summary().loc["ols"]
-    assert_allclose(
-        [row.score, row.difference_low, row.difference_high], [pooled.mean(), *interval], rtol=1e-4
-    )
+    assert_allclose([row.score, row.difference_low, row.difference_high], [pooled.mean(), *interval], rtol=1e-4)
     assert row.worse_than_independent == (pooled.mean(axis=0) > alone.mean(axis=0)).mean()
     assert result.verdict == "independent, a baseline, scores best. It beats pooled_slopes (95% interval)."
 
@@ -178,9 +176,7 @@ def test_weights_and_groups_reach_every_kind_of_method():
     }
     groups = np.arange(120) // 3
     result = run(methods, sample_weight=np.arange(120) % 4, groups=groups)
-    assert (
-        list(result.failures) == ["knn"] and (result.parameters().loc["search", "ridge__alpha"] == 0.1).all()
-    )
+    assert list(result.failures) == ["knn"] and (result.parameters().loc["search", "ridge__alpha"] == 0.1).all()
     assert_allclose(result.scores_by_split()["piped"], result.scores_by_split()["independent"])
     assert not any(set(groups[train]) & set(groups[test]) for train, test in result.splits)
 

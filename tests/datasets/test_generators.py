@@ -9,9 +9,7 @@ from mtltoolbox import datasets
 
 ALL = [getattr(datasets, name) for name in datasets.__all__ if name.startswith("make_")]
 PAPER = [datasets.make_synthetic_i, datasets.make_synthetic_ii]
-LINEAR = [
-    make for make in ALL if make not in [*PAPER, datasets.make_nonlinear, datasets.make_missing_sources]
-]
+LINEAR = [make for make in ALL if make not in [*PAPER, datasets.make_nonlinear, datasets.make_missing_sources]]
 
 
 @pytest.mark.parametrize("make", ALL)

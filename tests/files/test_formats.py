@@ -55,9 +55,7 @@ def test_sheets(tmp_path):
     path = tmp_path / "book.xlsx"
     with pd.ExcelWriter(path) as book:
         pd.DataFrame({"note": ["hello"]}).to_excel(book, sheet_name="Notes", index=False)
-        pd.DataFrame({"task": [1, 2], "x": [3, "oops"]}).to_excel(
-            book, sheet_name="Data", index=False, startrow=2
-        )
+        pd.DataFrame({"task": [1, 2], "x": [3, "oops"]}).to_excel(book, sheet_name="Data", index=False, startrow=2)
     with pytest.raises(ValueError, match=r"one of the sheets \['Notes', 'Data'\]"):
         read_table(path)
     with pytest.raises(ValueError, match="'oops' in row 5"):

@@ -226,6 +226,4 @@ def test_a_schema_holds_plain_data_only():
     plain_types = (str, int, bool, type(None))
     X = frame(t=np.array(list("xyz"))[TASK], a=np.where(Y > 0, "u", None))
     columns = Columns(missing={"b": 1}, impute=True)
-    assert is_plain(
-        read(X, pd.Series(np.where(Y > 0, "p", "q")), task="t", columns=columns, classify=True)[1]
-    )
+    assert is_plain(read(X, pd.Series(np.where(Y > 0, "p", "q")), task="t", columns=columns, classify=True)[1])

@@ -11,9 +11,7 @@ def make(task=None, y=None, weights=None, groups=None):
     y = np.ones(len(task)) if y is None else np.asarray(y, dtype=float)
     labels = Labels(pd.RangeIndex(y.shape[1] if task is None else max(task) + 1), ("x",))
     weights = np.ones(len(y)) if weights is None else weights
-    return TaskData(
-        np.ones((len(y), 1)), y, None if task is None else np.array(task), weights, labels, groups
-    )
+    return TaskData(np.ones((len(y), 1)), y, None if task is None else np.array(task), weights, labels, groups)
 
 
 def folds(data, cv=5, classes=False):

@@ -42,9 +42,7 @@ class ColumnReader:
         if self.role in (None, "numeric") and cells.type == pa.string():
             return self._read_text(cells, chunk)
         if pa.types.is_nested(cells.type):
-            raise ValueError(
-                f"Column {self.name!r} holds lists or records. Leave it out with the option `drop`."
-            )
+            raise ValueError(f"Column {self.name!r} holds lists or records. Leave it out with the option `drop`.")
         if self.role in ("label", "categorical"):
             return self._categories(cells)
         if any(is_type(cells.type) for is_type in _NUMBER_TYPES):

@@ -132,6 +132,4 @@ class _Body:
             holds_a_row = pc.greater_equal(pc.count_substring(column, self.delimiter), max(self.width - 1, 1))
             at = pc.index(pc.and_(holds_a_row, pc.match_substring_regex(column, "[\r\n]")), True).as_py()
             if at >= 0:
-                raise ValueError(
-                    f'A quote (") in row {numbers[at]} seems not to be closed. Close or delete it.'
-                )
+                raise ValueError(f'A quote (") in row {numbers[at]} seems not to be closed. Close or delete it.')

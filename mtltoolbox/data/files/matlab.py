@@ -48,9 +48,7 @@ def _read_cells(path: Path) -> TaskArrays:
     try:
         variables = matlab.loadmat(path)
     except NotImplementedError:
-        raise ValueError(
-            "MATLAB's format 7.3 is not read. Save with: save('data.mat', 'X', 'Y', '-v7')"
-        ) from None
+        raise ValueError("MATLAB's format 7.3 is not read. Save with: save('data.mat', 'X', 'Y', '-v7')") from None
     except (matlab.MatReadError, ValueError, TypeError, IndexError, OSError, zlib.error) as error:
         raise ValueError(f"The file is damaged, or is not a MATLAB file: {error}") from error
     cells = {name.upper(): value.ravel() for name, value in variables.items() if _is_cell_array(value)}

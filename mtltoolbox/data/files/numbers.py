@@ -30,8 +30,7 @@ def find_decimal_mark(rows: Sequence[Sequence[str]], delimiter: str) -> str | No
             shown.add(number[1])
     if doubtful and not shown and (delimiter == ";" or "," in doubtful):
         raise ValueError(
-            f"In {doubtful!r} the mark could set off decimals or thousands. "
-            "Set the option `decimal` to '.' or ','."
+            f"In {doubtful!r} the mark could set off decimals or thousands. Set the option `decimal` to '.' or ','."
         )
     return shown.pop() if len(shown) == 1 else None
 

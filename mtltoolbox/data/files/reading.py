@@ -43,9 +43,7 @@ def read_table(paths: Paths, options: ReadOptions | None = None) -> pd.DataFrame
     files = _files(paths)
     options = _completed(files, options)
     check_limit(sum(file.stat().st_size for file in files), MAX_FILE_BYTES, "bytes", _TOO_LARGE)
-    check_limit(
-        sum(count_cells(f) for f in files if _reader(f) is read_parquet), MAX_CELLS, "cells", _TOO_LARGE
-    )
+    check_limit(sum(count_cells(f) for f in files if _reader(f) is read_parquet), MAX_CELLS, "cells", _TOO_LARGE)
     parts, n_cells = [], 0
     try:
         for part in _read_parts(files, options):
@@ -55,13 +53,9 @@ def read_table(paths: Paths, options: ReadOptions | None = None) -> pd.DataFrame
         if len(files) > 1:
             raise
         if replace(options, task=None) != ReadOptions(numeric=options.numeric):
-            raise ValueError(
-                f"{files[0]}: A sparse .mat file is read as it is, and takes no options."
-            ) from None
+            raise ValueError(f"{files[0]}: A sparse .mat file is read as it is, and takes no options.") from None
         return file.arrays
-    return pd.DataFrame(
-        {name: _join([part.pop(name) for part in parts]) for name in list(parts[0])}, copy=False
-    )
+    return pd.DataFrame({name: _join([part.pop(name) for part in parts]) for name in list(parts[0])}, copy=False)
 
 
 def read_chunks(paths: Paths, options: ReadOptions | None = None) -> Iterator[pd.DataFrame]:
@@ -105,9 +99,7 @@ def _completed(files: list[Path], options: ReadOptions | None) -> ReadOptions:
         options = replace(options, task="task")
     identities = sorted(file.stem if options.file_per_task else str(file.resolve()) for file in files)
     if twice := [first for first, second in pairwise(identities) if first == second]:
-        raise ValueError(
-            f"More than one file is named {twice[0]!r}. Give each file once, under its own name."
-        )
+        raise ValueError(f"More than one file is named {twice[0]!r}. Give each file once, under its own name.")
     return options
 
 

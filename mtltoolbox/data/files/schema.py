@@ -29,9 +29,7 @@ class Schema:
         dropped = {names.match(name) for name in options.drop}
         self._dropped = ColumnNames(dropped)
         self._readers = {
-            name: ColumnReader(
-                spelling.get(name, name), roles.get(name), missing[None] + missing.get(name, [])
-            )
+            name: ColumnReader(spelling.get(name, name), roles.get(name), missing[None] + missing.get(name, []))
             for name in columns
             if name not in dropped
         }
@@ -49,9 +47,7 @@ class Schema:
     def _locate(self, header: Sequence[str]) -> list[int]:
         positions = _positions(header)
         if extra := [name for name in positions if name not in self._kept and name not in self._dropped]:
-            raise ValueError(
-                f"The columns {extra[:10]} are not in the first file. All files need the same ones."
-            )
+            raise ValueError(f"The columns {extra[:10]} are not in the first file. All files need the same ones.")
         names = ColumnNames(positions)
         return [positions[names.match(name)] for name in self._readers]
 

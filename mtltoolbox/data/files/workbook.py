@@ -28,9 +28,7 @@ def read_workbook(path: Path, options: ReadOptions) -> Iterator[Chunk]:
     except (CalamineError, zipfile.BadZipFile) as error:
         raise ValueError(f"The workbook is damaged, or locked by a password: {error}") from error
     names, start = find_header(rows, options)
-    columns = [
-        pa.array([cell or None for cell in cells], pa.string()) for cells in zip(*rows[start:], strict=True)
-    ]
+    columns = [pa.array([cell or None for cell in cells], pa.string()) for cells in zip(*rows[start:], strict=True)]
     yield Chunk(names, columns, np.arange(start, len(rows)) + 1, options.decimal)
 
 
@@ -48,9 +46,7 @@ def _choose_sheet(book: CalamineWorkbook, options: ReadOptions) -> str:
     return sheets[0]
 
 
-def _cells(
-    book: CalamineWorkbook, sheet: str, options: ReadOptions, limit: int | None = None
-) -> list[list[str]]:
+def _cells(book: CalamineWorkbook, sheet: str, options: ReadOptions, limit: int | None = None) -> list[list[str]]:
     rows = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False, nrows=limit)
     return [[_as_text(cell, options.decimal or ".") for cell in row] for row in rows]
 

@@ -22,9 +22,7 @@ _NEGATIVE_NUMBER = r"^-\d+(\.\d+)?$"
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x{9f}]"
 
 
-def write_table(
-    table: pd.DataFrame | Iterable[pd.DataFrame], path: str | os.PathLike[str] | None = None
-) -> None:
+def write_table(table: pd.DataFrame | Iterable[pd.DataFrame], path: str | os.PathLike[str] | None = None) -> None:
     """Write a frame, or its chunks, atomically to .csv, .tsv or .parquet, or else as CSV to stdout.
 
     The index is left out. In CSV and TSV, text that a spreadsheet would run gets an apostrophe in front.

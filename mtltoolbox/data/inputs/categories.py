@@ -69,20 +69,15 @@ def is_category(table: Table, position: int, missing: Sequence[str], weights: Ar
     cells = Cells.read(column, f"column {name!r}", missing)
     counts = cells.totals(weights > 0)
     values, counts = cells.values[counts > 0], counts[counts > 0]
-    options = (
-        f"columns=Columns(drop=[{name!r}]), or keep it as categories with Columns(categorical=[{name!r}])"
-    )
+    options = f"columns=Columns(drop=[{name!r}]), or keep it as categories with Columns(categorical=[{name!r}])"
     if not isinstance(column.dtype, pd.CategoricalDtype):
         if cells.values.dtype.kind in "mM":
-            raise ValueError(
-                f"Column {name!r} holds dates. Turn it into numbers, leave it out with {options}."
-            )
+            raise ValueError(f"Column {name!r} holds dates. Turn it into numbers, leave it out with {options}.")
         if not cells.is_text or looks_numeric(values, counts, has_codes=bool(missing)):
             return False
         if len(values) > MOST_NUMBERED_LEVELS and not np.isnan(parse_numbers(values)).any():
             raise ValueError(
-                f"Column {name!r} holds whole numbers as text. Turn it into numbers, "
-                f"leave it out with {options}."
+                f"Column {name!r} holds whole numbers as text. Turn it into numbers, leave it out with {options}."
             )
     if len(values) >= 10 and len(values) > 0.8 * counts.sum():
         raise ValueError(

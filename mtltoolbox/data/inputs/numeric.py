@@ -60,9 +60,7 @@ def cell_numbers(cells: Cells, name: str, table: Table, advice: str) -> Array:
     numbers = np.full(len(cells.values), np.nan) if is_date else parse_numbers(cells.values)
     if np.isnan(numbers).any():
         row = cells.first_row(np.isnan(numbers))
-        raise ValueError(
-            f"{name} should hold numbers, but {table.where(row)} holds {cells.shown(row)}. {advice}"
-        )
+        raise ValueError(f"{name} should hold numbers, but {table.where(row)} holds {cells.shown(row)}. {advice}")
     return cells.spread(numbers, np.nan)
 
 

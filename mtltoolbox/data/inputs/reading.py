@@ -44,9 +44,7 @@ def read(
     """
     columns = Columns() if columns is None else columns
     if not isinstance(columns, Columns):
-        raise TypeError(
-            f"columns must be a Columns(categorical=, drop=, missing=, impute=), not {columns!r}."
-        )
+        raise TypeError(f"columns must be a Columns(categorical=, drop=, missing=, impute=), not {columns!r}.")
     rows = InputRows.read(X)
     table, targets, weights = rows.table, Targets.read(rows, y), read_weights(rows, sample_weight)
     missing = missing_codes(columns, table, targets)

@@ -62,9 +62,7 @@ class Schema:
         """For each column of X: "task", "number", "category" or "dropped"."""
         kinds = np.where(self.features.is_category, "category", "number").tolist()
         roles = dict(zip(self.features.columns, kinds, strict=True))
-        return {
-            name: "task" if name == self.task_column else roles.get(name, "dropped") for name in self.columns
-        }
+        return {name: "task" if name == self.task_column else roles.get(name, "dropped") for name in self.columns}
 
     def encode(self, X: Any, unknown_task: str = "error") -> Encoded:
         """New rows, coded as the fitted ones were. Columns that the fit did not use may be absent."""
@@ -82,9 +80,7 @@ class Schema:
             places = pd.Index(targets.names).get_indexer(pd.Index(self.targets))
             if (places < 0).any():
                 raise ValueError(f"y lacks the column {self.targets[places.argmin()]!r}, which was fitted.")
-            return replace(
-                targets, columns=[targets.columns[at] for at in places], labels=targets.labels[places]
-            )
+            return replace(targets, columns=[targets.columns[at] for at in places], labels=targets.labels[places])
         if len(targets.columns) != expected:
             raise ValueError(f"y has {len(targets.columns)} columns, but {expected} were fitted.")
         return targets
@@ -139,9 +135,7 @@ def read_task_column(table: Table, position: int, allow_fractions: bool = False)
     cells = Cells.read(column, f"the task column {name!r}")
     if (cells.codes == EMPTY).any():
         where = table.where(int(cells.codes.argmin()))
-        raise ValueError(
-            f"The task label is missing in {where} of column {name!r}. Give it one or remove the row."
-        )
+        raise ValueError(f"The task label is missing in {where} of column {name!r}. Give it one or remove the row.")
     if cells.values.dtype.kind == "f" and np.isinf(cells.values).any():
         where = table.where(cells.first_row(np.isinf(cells.values)))
         raise ValueError(f"The task column {name!r} holds infinity in {where}. Correct or remove it.")
@@ -160,7 +154,5 @@ def _positions(table: Table, names: tuple[str, ...]) -> Array:
         return np.arange(len(names))
     places = {name: position for position, name in enumerate(table.names)}
     if absent := [name for name in names if name not in places]:
-        raise ValueError(
-            f"X lacks columns that the model was fitted on: {', '.join(map(repr, absent[:10]))}."
-        )
+        raise ValueError(f"X lacks columns that the model was fitted on: {', '.join(map(repr, absent[:10]))}.")
     return np.array([places[name] for name in names], dtype=int)

@@ -39,9 +39,7 @@ class Table:
             return cls(X, names, named=names != _numbered(len(names)))
         if isinstance(X, list | tuple):
             X = to_array(X)
-        X = check_array(
-            X, accept_sparse="csr", dtype=None, ensure_all_finite=False, ensure_min_samples=min_rows
-        )
+        X = check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False, ensure_min_samples=min_rows)
         if sparse.issparse(X):
             X = sparse.csr_array(X)
         elif X.dtype.kind not in "biuf":
@@ -131,9 +129,7 @@ def to_array(data: Any) -> Array:
 def _sparse_frame(frame: pd.DataFrame) -> Matrix:
     if all(dtype.fill_value == 0 for dtype in frame.dtypes):
         return sparse.csr_array(frame.sparse.to_coo(), dtype=np.float64)
-    raise ValueError(
-        "X has sparse columns whose fill value is not 0. Use X.fillna(0), or give a SciPy sparse matrix."
-    )
+    raise ValueError("X has sparse columns whose fill value is not 0. Use X.fillna(0), or give a SciPy sparse matrix.")
 
 
 def _name(label: Any) -> str:

@@ -36,9 +36,7 @@ class Targets:
             raise ValueError(f"y must be a vector, or a matrix with a column for each task, not {y.shape}.")
         if isinstance(y, pd.DataFrame):
             if y.columns.has_duplicates:
-                raise ValueError(
-                    f"y has more than one column called {y.columns[y.columns.duplicated()][0]!r}."
-                )
+                raise ValueError(f"y has more than one column called {y.columns[y.columns.duplicated()][0]!r}.")
             return cls([column for _, column in y.items()], plain(y.columns), True, rows.table)
         if y.ndim == 2:
             return cls(list(y.T), None, True, rows.table)
@@ -54,9 +52,7 @@ class Targets:
         values = np.array([self._numbers(at, codes) for at, codes in enumerate(self._codes(missing))]).T
         if np.isinf(values).any():
             row, at = np.argwhere(np.isinf(values))[0]
-            raise ValueError(
-                f"{self._title(at)} holds infinity in {self.table.where(row)}. Correct or remove it."
-            )
+            raise ValueError(f"{self._title(at)} holds infinity in {self.table.where(row)}. Correct or remove it.")
         return values
 
     def cells(self, missing: Sequence[MissingCode]) -> list[Cells]:
@@ -121,9 +117,7 @@ def read_weights(rows: InputRows, sample_weight: Any) -> Array:
     bad = ~np.isfinite(weights) | (weights < 0)
     if bad.any():
         row = int(bad.argmax())
-        raise ValueError(
-            f"sample_weight is {weights[row]} in {rows.table.where(row)}, but must be finite and ≥ 0."
-        )
+        raise ValueError(f"sample_weight is {weights[row]} in {rows.table.where(row)}, but must be finite and ≥ 0.")
     if not weights.any():
         raise ValueError("Every sample weight is zero, so no rows are left.")
     return weights
