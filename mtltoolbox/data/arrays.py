@@ -1,8 +1,23 @@
-"""Names for the array types that every layer passes around."""
+"""Array types and small array helpers that every layer uses."""
 
 from typing import Any, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 Matrix: TypeAlias = Any  # a 2-D NumPy array or a SciPy sparse array
+
+
+def inner(first: Array, second: Array) -> float:
+    """The sum of the entrywise products."""
+    return float(np.vdot(first, second))
+
+
+def row_norms(matrix: Array) -> Array:
+    return np.sqrt(np.einsum("ij,ij->i", matrix, matrix))
+
+
+def quotient(numerator: Array | float, denominator: Array) -> Array:
+    """numerator / denominator, and zero where the denominator is not positive."""
+    return numerator / np.where(denominator > 0, denominator, np.inf)

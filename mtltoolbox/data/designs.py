@@ -1,0 +1,317 @@
+"""Designs own every product with X, so nothing above them has a sparse or shared twin.
+
+Rows lie in one flat vector, task after task. W is d × T.
+"""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from mtltoolbox.data.arrays import Array, Matrix, quotient
+from mtltoolbox.jit import kernel
+
+
+class Design(ABC):
+    """The features of every task's rows; task t has the rows from `starts[t]` to `starts[t + 1]`."""
+
+    def __init__(self, X: Matrix, starts: Array) -> None:
+        self.X = X
+        self.starts = starts
+        self.sizes = np.diff(starts)
+        self.shape: tuple[int, int] = (X.shape[1], len(starts) - 1)
+        self.is_sparse: bool = sparse.issparse(X)
+
+    @abstractmethod
+    def predict(self, W: Array) -> Array:
+        """x_tiᵀ w_t for every row."""
+
+    @abstractmethod
+    def correlate(self, values: Array) -> Array:
+        """X_tᵀ values_t for every task, as d × T."""
+
+    @abstractmethod
+    def moments(self, weights: Array, centre: bool) -> tuple[Array, Array]:
+        """Weighted means (T × d) and the Gram matrices around them (T × d × d); T is 1 if all are alike.
+
+        Without `centre` the means are zero.
+        """
+
+    @abstractmethod
+    def merged(self) -> "Design":
+        """The same rows as one task."""
+
+    def with_matrix(self, X: Matrix) -> "Design":
+        """The same rows with other features."""
+        return task_design(X, self.starts)
+
+    def with_rows(self, row: Array, copies: int) -> "Design":
+        """With `copies` of one more row at the end of every task."""
+        X = _stack(self.X, row[None])
+        picks = np.insert(np.arange(self.X.shape[0]), np.repeat(self.starts[1:], copies), self.X.shape[0])
+        return task_design(X[picks], self.starts + copies * np.arange(len(self.starts)))
+
+    def restrict(self, features: Array) -> "Design":
+        if self.is_sparse:
+            return self.with_matrix(self._by_column[:, features].tocsr())
+        return self.with_matrix(self.X.take(features, axis=1))
+
+    def fold(self, values: Array) -> Array:
+        """Add up the values of the rows that share a row of `X`."""
+        return values
+
+    def is_alike(self, weights: Array) -> bool:
+        """Whether every task has the same rows with the same weights."""
+        return False
+
+    def task_rows(self, task: int) -> Matrix:
+        return self.X[self.starts[task] : self.starts[task + 1]]
+
+    def task_sums(self, values: Array) -> Array:
+        if self._filled.all():
+            return np.add.reduceat(values, self.starts[:-1])
+        sums = np.zeros(len(self.sizes))
+        sums[self._filled] = np.add.reduceat(values, self.starts[:-1][self._filled])
+        return sums
+
+    def to_rows(self, by_task: Array) -> Array:
+        return np.repeat(by_task, self.sizes)
+
+    @cached_property
+    def squared(self) -> "Design":
+        return self.with_matrix(self.X * self.X)
+
+    @cached_property
+    def blocks(self) -> Matrix:
+        """The block-diagonal design as one CSR matrix that multiplies `W.ravel()`."""
+        n_features, n_tasks = self.shape
+        X = sparse.csr_array(self._all_rows())
+        owners = np.repeat(np.arange(n_tasks), np.diff(X.indptr[self.starts]))
+        columns = X.indices.astype(np.int64) * n_tasks + owners
+        return sparse.csr_array((X.data, columns, X.indptr), shape=(X.shape[0], n_features * n_tasks))
+
+    @cached_property
+    def block_columns(self) -> Matrix:
+        return self.blocks.tocsc()
+
+    @cached_property
+    def row_products(self) -> Array:
+        """X_t X_tᵀ for every task, padded with zeros to the largest."""
+        products = np.zeros((len(self.sizes), self.sizes.max(), self.sizes.max()))
+        for task, size in enumerate(self.sizes):
+            rows = self.task_rows(task)
+            products[task, :size, :size] = _dense(rows @ rows.T)
+        return products
+
+    def _all_rows(self) -> Matrix:
+        return self.X
+
+    @cached_property
+    def _filled(self) -> Array:
+        return self.sizes > 0
+
+    @cached_property
+    def _by_column(self) -> Matrix:
+        return self.X.tocsc()
+
+
+class DenseDesign(Design):
+    """A dense matrix for each task."""
+
+    def predict(self, W: Array) -> Array:
+        return _predict(self.X, self.starts, np.ascontiguousarray(W.T))
+
+    def correlate(self, values: Array) -> Array:
+        return np.ascontiguousarray(_correlate(self.X, self.starts, values).T)
+
+    def moments(self, weights: Array, centre: bool) -> tuple[Array, Array]:
+        return _moments(self.X, self.starts, weights, centre)
+
+    def merged(self) -> Design:
+        return DenseDesign(self.X, self.starts[[0, -1]])
+
+
+class SparseDesign(Design):
+    """A sparse matrix for each task."""
+
+    def predict(self, W: Array) -> Array:
+        return self.blocks @ W.ravel()
+
+    def correlate(self, values: Array) -> Array:
+        return (self._transposed @ values).reshape(self.shape)
+
+    def moments(self, weights: Array, centre: bool) -> tuple[Array, Array]:
+        n_features, n_tasks = self.shape
+        products = (self._transposed @ (self.X * weights[:, None])).toarray()
+        grams = np.ascontiguousarray(products.reshape(n_features, n_tasks, n_features).transpose(1, 0, 2))
+        totals = self.task_sums(weights)
+        means = quotient(self.correlate(weights), totals).T * centre
+        return means, grams - totals[:, None, None] * means[:, :, None] * means[:, None, :]
+
+    def merged(self) -> Design:
+        return SparseDesign(self.X, self.starts[[0, -1]])
+
+    @cached_property
+    def _transposed(self) -> Matrix:
+        return self.blocks.T
+
+
+class SharedDesign(Design):
+    """One matrix, dense or sparse, whose rows every task has."""
+
+    def __init__(self, X: Matrix, n_tasks: int) -> None:
+        super().__init__(X, X.shape[0] * np.arange(n_tasks + 1))
+
+    def predict(self, W: Array) -> Array:
+        return ((self.X @ W).T if self.is_sparse else W.T @ self.X.T).ravel()
+
+    def correlate(self, values: Array) -> Array:
+        return self.X.T @ self._by_task(values).T
+
+    def moments(self, weights: Array, centre: bool) -> tuple[Array, Array]:
+        distinct = self._by_task(weights)[: 1 if self.is_alike(weights) else None]
+        means, grams = zip(*(self._single.moments(each, centre) for each in distinct), strict=True)
+        return np.concatenate(means), np.concatenate(grams)
+
+    def merged(self) -> Design:
+        return RepeatedDesign(self.X, self.shape[1])
+
+    def with_matrix(self, X: Matrix) -> Design:
+        return SharedDesign(X, self.shape[1])
+
+    def with_rows(self, row: Array, copies: int) -> Design:
+        return self.with_matrix(_stack(self.X, np.tile(row, (copies, 1))))
+
+    def fold(self, values: Array) -> Array:
+        return self._by_task(values).sum(axis=0)
+
+    def is_alike(self, weights: Array) -> bool:
+        by_task = self._by_task(weights)
+        return bool((by_task == by_task[0]).all())
+
+    def task_rows(self, task: int) -> Matrix:
+        return self.X
+
+    @cached_property
+    def row_products(self) -> Array:
+        return _dense(self.X @ self.X.T)[None]
+
+    def _all_rows(self) -> Matrix:
+        return sparse.vstack([sparse.csr_array(self.X)] * self.shape[1], format="csr")
+
+    def _by_task(self, values: Array) -> Array:
+        return values.reshape(self.shape[1], -1)
+
+    @cached_property
+    def _single(self) -> Design:
+        return task_design(self.X, np.array([0, self.X.shape[0]]))
+
+
+class RepeatedDesign(Design):
+    """One task whose rows are several copies of a matrix: a shared design, merged."""
+
+    def __init__(self, X: Matrix, copies: int) -> None:
+        super().__init__(X, np.array([0, copies * X.shape[0]]))
+        self.copies = copies
+        self._single = task_design(X, np.array([0, X.shape[0]]))
+
+    def predict(self, W: Array) -> Array:
+        return np.tile(self._single.predict(W), self.copies)
+
+    def correlate(self, values: Array) -> Array:
+        return self._single.correlate(self.fold(values))
+
+    def moments(self, weights: Array, centre: bool) -> tuple[Array, Array]:
+        return self._single.moments(self.fold(weights), centre)
+
+    def merged(self) -> Design:
+        return self
+
+    def with_matrix(self, X: Matrix) -> Design:
+        return RepeatedDesign(X, self.copies)
+
+    def with_rows(self, row: Array, copies: int) -> Design:
+        return task_design(self._all_rows(), self.starts).with_rows(row, copies)
+
+    def fold(self, values: Array) -> Array:
+        return values.reshape(self.copies, -1).sum(axis=0)
+
+    def task_rows(self, task: int) -> Matrix:
+        return self._all_rows()
+
+    def _all_rows(self) -> Matrix:
+        return self.X[np.tile(np.arange(self.X.shape[0]), self.copies)]
+
+
+def task_design(X: Matrix, starts: Array) -> Design:
+    """The design of rows that are sorted by task."""
+    if sparse.issparse(X):
+        return SparseDesign(sparse.csr_array(X), starts)
+    return DenseDesign(np.ascontiguousarray(X), starts)
+
+
+def _stack(X: Matrix, rows: Array) -> Matrix:
+    return sparse.vstack([X, sparse.csr_array(rows)], format="csr") if sparse.issparse(X) else np.vstack([X, rows])
+
+
+def _dense(product: Matrix) -> Array:
+    return product.toarray() if sparse.issparse(product) else product
+
+
+@kernel()
+def _predict(X: Array, starts: Array, coef: Array) -> Array:
+    predictor = np.empty(len(X))
+    for task in range(len(coef)):
+        w = coef[task]
+        for row in range(starts[task], starts[task + 1]):
+            x = X[row]
+            total = 0.0
+            for feature in range(len(w)):
+                total += x[feature] * w[feature]
+            predictor[row] = total
+    return predictor
+
+
+@kernel()
+def _correlate(X: Array, starts: Array, values: Array) -> Array:
+    sums = np.zeros((len(starts) - 1, X.shape[1]))
+    for task in range(len(sums)):
+        total = sums[task]
+        for row in range(starts[task], starts[task + 1]):
+            x, value = X[row], values[row]
+            for feature in range(len(total)):
+                total[feature] += x[feature] * value
+    return sums
+
+
+@kernel()
+def _moments(X: Array, starts: Array, weights: Array, centre: bool) -> tuple[Array, Array]:
+    n_tasks, n_features = len(starts) - 1, X.shape[1]
+    means = np.zeros((n_tasks, n_features))
+    grams = np.zeros((n_tasks, n_features, n_features))
+    chunk = np.empty((1024, n_features))
+    for task in range(n_tasks):
+        first, last, mean = starts[task], starts[task + 1], means[task]
+        while first < last and weights[first] == 0:
+            first += 1
+        if centre and first < last:
+            # Summing differences from one row gives a constant feature exactly no spread.
+            origin, total = X[first], 0.0
+            for row in range(first, last):
+                x, weight = X[row], weights[row]
+                total += weight
+                for feature in range(n_features):
+                    mean[feature] += weight * (x[feature] - origin[feature])
+            for feature in range(n_features):
+                mean[feature] = origin[feature] + mean[feature] / total
+        for begin in range(first, last, len(chunk)):
+            rows = chunk[: min(len(chunk), last - begin)]
+            for row in range(len(rows)):
+                x, centred, root = X[begin + row], rows[row], np.sqrt(weights[begin + row])
+                for feature in range(n_features):
+                    centred[feature] = root * (x[feature] - mean[feature])
+            product, gram = np.dot(rows.T, rows).ravel(), grams[task].ravel()
+            for entry in range(len(gram)):
+                gram[entry] += product[entry]
+    return means, grams

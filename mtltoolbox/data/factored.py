@@ -1,0 +1,163 @@
+"""A Hessian that keeps to the rows, for designs whose Gram matrices would be too large or too slow."""
+
+from functools import cached_property
+
+import numpy as np
+
+from mtltoolbox.data.arrays import Array, quotient
+from mtltoolbox.data.designs import Design
+from mtltoolbox.data.hessians import GRAM_LIMIT, Grams, Hessian
+from mtltoolbox.data.sweeps import RowRule, sweep_columns
+
+_PANEL_WIDTH = 64
+
+
+def prefers_grams(design: Design, weights: Array, *, reused: bool) -> bool:
+    """Whether Gram matrices beat products with the rows. Those of a Newton step are not `reused`."""
+    n_features, n_tasks = design.shape
+    size = n_features**2 * (1 if design.is_alike(weights) else n_tasks)
+    if design.is_sparse:
+        return size <= min(GRAM_LIMIT, max(4 * design.X.nnz * reused, 20_000))
+    widest = max(2 * len(weights) / n_tasks, 32)
+    return size <= GRAM_LIMIT and n_features <= (widest if reused else min(widest, 128))
+
+
+def weighted_hessian(design: Design, weights: Array, centre: bool, *, reused: bool) -> tuple[Hessian, Array]:
+    """The Hessian in its fastest form, and the means (d × T or d × 1) that it is centred on."""
+    if prefers_grams(design, weights, reused=reused):
+        means, grams = design.moments(weights, centre)
+        return Grams(grams, design.shape[1]), means.T
+    if design.is_alike(weights) and not design.is_sparse:
+        row_weights = weights[: design.sizes[0]]
+        mean = row_weights @ design.X * (centre / row_weights.sum())
+        whitened = design.with_matrix((design.X - mean) * np.sqrt(row_weights)[:, None])
+        hessian, means = Factored(whitened, None, centre=False), mean[:, None]
+    else:
+        hessian = Factored(design, weights, centre)
+        means = hessian.means
+    hessian.is_reused = reused
+    return hessian, means
+
+
+class Factored(Hessian):
+    """G_t as products with the design. `weights` of None are ones."""
+
+    can_sweep = True
+
+    def __init__(self, design: Design, weights: Array | None, centre: bool) -> None:
+        self.design, self.centre, self.shape = design, centre, design.shape
+        self.unweighted = weights is None
+        self.weights = np.ones(design.starts[-1]) if weights is None else weights
+        self._alike = design.is_alike(self.weights)
+        short_side = min(self.shape[0], int(design.sizes.max()))
+        self.can_factorise = short_side**2 * (1 if self._alike else self.shape[1]) <= GRAM_LIMIT
+
+    def apply(self, W: Array) -> Array:
+        return self.design.correlate(self._weigh(self.design.predict(W)))
+
+    def diagonal(self) -> Array:
+        return self._diagonal
+
+    def blocks(self) -> Array | None:
+        fits = self.shape[0] ** 2 * (1 if self._alike else self.shape[1]) <= GRAM_LIMIT
+        return self._grams.matrices if fits else None
+
+    def solve(self, B: Array, shift: float | Array) -> Array:
+        if not self.can_factorise:
+            return super().solve(B, shift)
+        if self.shape[0] <= self.design.sizes.max():
+            return self._grams.solve(B, shift)
+        # With more features than rows, work on the n × n side: Woodbury's identity, or Xᵀ(XXᵀ)⁺²X.
+        roots, is_row = np.sqrt(self.weights), self._is_row
+        padded = np.zeros(is_row.shape)
+        padded[is_row] = roots * self._centred(self.design.predict(B))
+        solved = self._row_grams.solve(padded.T, shift)
+        if np.all(shift == 0):
+            return self.design.correlate(self._uncentred(roots * self._row_grams.solve(solved, 0).T[is_row]))
+        return (B - self.design.correlate(self._uncentred(roots * solved.T[is_row]))) / shift
+
+    def restrict(self, features: Array) -> Hessian:
+        design = self.design.restrict(features)
+        restricted = Factored(design, None if self.unweighted else self.weights, self.centre)
+        return restricted._grams if prefers_grams(design, self.weights, reused=False) else restricted
+
+    def sweep(self, rule: RowRule, gradient: Array, iterates: Array) -> None:
+        if self.design.is_sparse:
+            sweep_columns(*rule.arguments(), *self._columns, np.ascontiguousarray(gradient), iterates)
+            return
+        # In panels, the update of the residual is a matrix product and only a small Gram matrix is swept.
+        shift = np.zeros(len(self.weights))
+        for before, after in zip(iterates, iterates[1:], strict=False):  # noqa: RUF007
+            for rows, design, grams in self._panels:
+                pair = np.empty((2, *design.shape))
+                pair[0] = before[rows]
+                grams.sweep(rule.restrict(rows), gradient[rows] + design.correlate(self._weigh(shift)), pair)
+                after[rows] = pair[1]
+                shift += design.predict(pair[1] - pair[0])
+
+    @cached_property
+    def means(self) -> Array:
+        if not self.centre:
+            return np.zeros((self.shape[0], 1))
+        return quotient(self.design.correlate(self.weights), self._totals)
+
+    def _weigh(self, values: Array) -> Array:
+        return values if self.unweighted else self.weights * self._centred(values)
+
+    def _centred(self, values: Array) -> Array:
+        if not self.centre:
+            return values
+        return values - self.design.to_rows(quotient(self.design.task_sums(self.weights * values), self._totals))
+
+    def _uncentred(self, values: Array) -> Array:
+        """The adjoint of `_centred`."""
+        if not self.centre:
+            return values
+        return values - self.weights * self.design.to_rows(quotient(self.design.task_sums(values), self._totals))
+
+    @cached_property
+    def _totals(self) -> Array:
+        return self.design.task_sums(self.weights)
+
+    @cached_property
+    def _diagonal(self) -> Array:
+        squares = self.design.squared.correlate(self.weights)
+        centred = squares - self._totals * self.means**2
+        return np.where(centred > 1e-14 * squares, centred, 0.0)
+
+    @cached_property
+    def _grams(self) -> Grams:
+        return Grams(self.design.moments(self.weights, self.centre)[1], self.shape[1])
+
+    @cached_property
+    def _is_row(self) -> Array:
+        return np.arange(self.design.sizes.max()) < self.design.sizes[:, None]
+
+    @cached_property
+    def _row_grams(self) -> Grams:
+        weights = np.zeros(self._is_row.shape)
+        weights[self._is_row] = self.weights
+        weights = weights[: 1 if self._alike else None]
+        products = self.design.row_products
+        if self.centre:
+            shares = quotient(weights, weights.sum(axis=1, keepdims=True))
+            products = products - products @ shares[:, :, None]
+            products -= shares[:, None, :] @ products
+        roots = np.sqrt(weights)
+        return Grams(products * roots[:, :, None] * roots[:, None, :], self.shape[1])
+
+    @cached_property
+    def _columns(self) -> tuple[tuple[Array, Array, Array], Array, Array]:
+        columns = self.design.block_columns
+        arrays = (columns.data, columns.indices.astype(np.int64, copy=False), columns.indptr.astype(np.int64))
+        means = np.broadcast_to(self.means, self.shape)
+        return arrays, self.weights, np.ascontiguousarray([self._totals * means, means, self._diagonal])
+
+    @cached_property
+    def _panels(self) -> list[tuple[slice, Design, Grams]]:
+        panels = []
+        for first in range(0, self.shape[0], _PANEL_WIDTH):
+            rows = slice(first, first + _PANEL_WIDTH)
+            design = self.design.with_matrix(np.ascontiguousarray(self.design.X[:, rows]))
+            panels.append((rows, design, Grams(design.moments(self.weights, self.centre)[1], self.shape[1])))
+        return panels

@@ -1,0 +1,255 @@
+"""The curvature of a least-squares fit, G_t = X_tᵀ diag(weights) X_t around each task's mean."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from itertools import islice
+
+import numpy as np
+
+from mtltoolbox.data.arrays import Array, inner, quotient
+from mtltoolbox.data.sweeps import RowRule, sweep_grams
+
+#: The most numbers that a stack of Gram matrices may hold (400 MB).
+GRAM_LIMIT = 50_000_000
+
+
+class Hessian(ABC):
+    """A positive semi-definite map on d × T matrices."""
+
+    shape: tuple[int, int]
+    #: Whether `sweep` is available.
+    can_sweep = False
+    #: Whether `solve` is a cached factorisation, and not an iteration.
+    can_factorise = False
+    #: Whether it serves many solves, as a Newton step's does not, so that a slow factorisation pays.
+    is_reused = False
+
+    @abstractmethod
+    def apply(self, W: Array) -> Array:
+        """G_t w_t for every task."""
+
+    @abstractmethod
+    def diagonal(self) -> Array:
+        """The diagonals, as d × T or, if all tasks are alike, d × 1."""
+
+    def blocks(self) -> Array | None:
+        """The matrices, T × d × d or 1 × d × d, unless they are too large or the tasks are coupled."""
+        return None
+
+    def solve(self, B: Array, shift: float | Array) -> Array:
+        """(G_t + shift_t I)⁺ b_t for every task."""
+        scale = quotient(1.0, self.diagonal() + shift)
+        steps = conjugate_gradients(lambda W: self.apply(W) + shift * W, B, lambda R: scale * R)
+        solution, enough = np.zeros(self.shape), 1e-22 * inner(B, B)
+        for solution, residual in islice(steps, 1000):  # noqa: B007
+            if inner(residual, residual) <= enough:
+                break
+        return solution
+
+    def restrict(self, features: Array) -> "Hessian":
+        """The map on some rows of W, the others being zero."""
+        return Mapped(self, Selection(features, self.shape), self.diagonal()[features])
+
+    def tied(self) -> "Hessian":
+        """The map on one column v, where every task is v / √T."""
+        n_features, n_tasks = self.shape
+        return Mapped(self, TiedColumn(n_tasks), self.diagonal().mean(axis=1).reshape(n_features, 1))
+
+    def on_basis(self, U: Array) -> "Hessian":
+        """The map on Θ, where W = UΘ."""
+        columns = [U.T @ self.apply(np.repeat(u[:, None], self.shape[1], axis=1)) for u in U.T]
+        return Grams(np.array(columns).transpose(2, 0, 1), self.shape[1])
+
+    def on_codes(self, codes: Array) -> "Hessian":
+        """The map on U, flattened to one column, where W = U · codes."""
+        diagonal = np.broadcast_to(self.diagonal(), self.shape) @ (codes**2).T
+        return Mapped(self, _Codes(codes), diagonal.reshape(-1, 1))
+
+    def sweep(self, rule: RowRule, gradient: Array, iterates: Array) -> None:
+        """Fill `iterates[1:]` with sweeps of coordinate descent from `iterates[0]`, whose gradient is given."""
+        raise NotImplementedError
+
+    @cached_property
+    def typical(self) -> float:
+        """The mean of the diagonal, or one if there is no curvature at all."""
+        return float(self.diagonal().mean()) or 1.0
+
+    @cached_property
+    def norm(self) -> float:
+        """An estimate from above of the largest eigenvalue, by power iteration."""
+        vector, size = np.random.default_rng(0).standard_normal(self.shape), 0.0
+        for _ in range(30):
+            vector = self.apply(vector / np.linalg.norm(vector))
+            if (size := float(np.linalg.norm(vector))) == 0:
+                break
+        return 1.1 * size
+
+
+class Grams(Hessian):
+    """Explicit matrices: T × d × d, or 1 × d × d when all tasks are alike."""
+
+    can_sweep = can_factorise = True
+
+    def __init__(self, matrices: Array, n_tasks: int) -> None:
+        self.matrices = matrices
+        self.shape = (matrices.shape[1], n_tasks)
+
+    def apply(self, W: Array) -> Array:
+        return multiply_by_task(self.matrices, W)
+
+    def diagonal(self) -> Array:
+        return np.einsum("tjj->jt", self.matrices)
+
+    def blocks(self) -> Array:
+        return self.matrices
+
+    def solve(self, B: Array, shift: float | Array) -> Array:
+        vectors = self.spectrum[1]
+        rotated = multiply_by_task(vectors.transpose(0, 2, 1), B)
+        return multiply_by_task(vectors, rotated * self.inverse_spectrum(shift))
+
+    def inverse_spectrum(self, shift: float | Array) -> Array:
+        """1 / (eigenvalue + shift), and zero where that sum is rounding error."""
+        values = self.spectrum[0] + shift
+        if np.min(shift) > self._noise:
+            return 1 / values
+        return quotient(1.0, values * (values > self._noise))
+
+    def restrict(self, features: Array) -> Hessian:
+        return Grams(self.matrices[:, features[:, None], features], self.shape[1])
+
+    def tied(self) -> Hessian:
+        return Grams(self.matrices.mean(axis=0, keepdims=True), 1)
+
+    def on_basis(self, U: Array) -> Hessian:
+        n_features = self.shape[0]
+        return Grams(U.T @ (self.matrices.reshape(-1, n_features) @ U).reshape(-1, *U.shape), self.shape[1])
+
+    def on_codes(self, codes: Array) -> Hessian:
+        if self.shape[0] * len(codes) > 600:
+            return super().on_codes(codes)
+        return Grams(kronecker_sum(self.matrices, codes.T)[None], 1)
+
+    def sweep(self, rule: RowRule, gradient: Array, iterates: Array) -> None:
+        sweep_grams(*rule.arguments(), self._tasks_last, np.ascontiguousarray(gradient), iterates)
+
+    @cached_property
+    def spectrum(self) -> tuple[Array, Array]:
+        """Eigenvalues (d × T) and eigenvectors (T × d × d), which make every shift of `solve` free."""
+        values, vectors = np.linalg.eigh(self.matrices)
+        return np.maximum(values.T, 0, order="C"), vectors
+
+    @cached_property
+    def norm(self) -> float:
+        return float(np.linalg.eigvalsh(self.matrices).max())
+
+    @cached_property
+    def _noise(self) -> float:
+        return 1e-15 * self.shape[0] * float(self.spectrum[0].max())
+
+    @cached_property
+    def _tasks_last(self) -> Array:
+        return np.array(self.matrices.transpose(1, 2, 0), order="C")
+
+
+class LinearMap(ABC):
+    """A map from some variable to W, with its adjoint."""
+
+    @abstractmethod
+    def push(self, V: Array) -> Array: ...
+
+    @abstractmethod
+    def pull(self, W: Array) -> Array: ...
+
+
+class TiedColumn(LinearMap):
+    """Every task is v / √T, so that ‖W‖F = ‖v‖."""
+
+    def __init__(self, n_tasks: int) -> None:
+        self.n_tasks = n_tasks
+
+    def push(self, V: Array) -> Array:
+        return V @ np.full((1, self.n_tasks), self.n_tasks**-0.5)
+
+    def pull(self, W: Array) -> Array:
+        return W.sum(axis=1, keepdims=True) / np.sqrt(self.n_tasks)
+
+
+class Selection(LinearMap):
+    def __init__(self, features: Array, shape: tuple[int, int]) -> None:
+        self.features, self.shape = features, shape
+
+    def push(self, V: Array) -> Array:
+        return embed(V, self.features, self.shape[0])
+
+    def pull(self, W: Array) -> Array:
+        return W[self.features]
+
+
+class _Codes(LinearMap):
+    def __init__(self, codes: Array) -> None:
+        self.codes = codes
+
+    def push(self, V: Array) -> Array:
+        return V.reshape(-1, len(self.codes)) @ self.codes
+
+    def pull(self, W: Array) -> Array:
+        return (W @ self.codes.T).reshape(-1, 1)
+
+
+class Mapped(Hessian):
+    """Another Hessian seen through a linear map, with no matrix formed."""
+
+    def __init__(self, outer: Hessian, through: LinearMap, diagonal: Array) -> None:
+        self.outer, self.through, self._diagonal = outer, through, diagonal
+        self.shape = through.pull(np.zeros(outer.shape)).shape
+
+    def apply(self, W: Array) -> Array:
+        return self.through.pull(self.outer.apply(self.through.push(W)))
+
+    def diagonal(self) -> Array:
+        return self._diagonal
+
+
+def embed(rows: Array, features: Array, n_features: int) -> Array:
+    """A matrix that is zero but for the given rows."""
+    W = np.zeros((n_features, rows.shape[1]))
+    W[features] = rows
+    return W
+
+
+def multiply_by_task(matrices: Array, W: Array) -> Array:
+    """Each column of W times its own matrix, or all times the one matrix."""
+    if len(matrices) == 1:
+        return matrices[0] @ W
+    return np.ascontiguousarray((matrices @ np.ascontiguousarray(W.T)[:, :, None])[:, :, 0].T)
+
+
+def kronecker_sum(matrices: Array, vectors: Array) -> Array:
+    """Σ_t matrices_t ⊗ vectors_t vectors_tᵀ, for T × k vectors and T (or one) d × d matrices."""
+    (n_tasks, width), size = vectors.shape, matrices.shape[1]
+    if len(matrices) == 1:
+        return np.kron(matrices[0], vectors.T @ vectors)
+    pairs = (vectors[:, :, None] * vectors[:, None, :]).reshape(n_tasks, -1)
+    summed = (matrices.reshape(n_tasks, -1).T @ pairs).reshape(size, size, width, width)
+    return summed.transpose(0, 2, 1, 3).reshape(size * width, size * width)
+
+
+def conjugate_gradients(
+    apply: Callable[[Array], Array], B: Array, precondition: Callable[[Array], Array]
+) -> Iterator[tuple[Array, Array]]:
+    """Yield ever better solutions of apply(W) = B with their residuals, until rounding ends the progress."""
+    solution, residual = np.zeros(B.shape), B
+    direction = precondition(residual)
+    alignment = first_alignment = inner(residual, direction)
+    while alignment > 1e-28 * first_alignment:
+        image = apply(direction)
+        if (curvature := inner(direction, image)) <= 0:
+            return
+        step = alignment / curvature
+        solution, residual = solution + step * direction, residual - step * image
+        yield solution, residual
+        preconditioned = precondition(residual)
+        alignment, previous = inner(residual, preconditioned), alignment
+        direction = preconditioned + alignment / previous * direction
