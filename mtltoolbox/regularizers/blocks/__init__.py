@@ -1,0 +1,1 @@
+"""Convex functions with an exact prox, from which the methods are composed."""

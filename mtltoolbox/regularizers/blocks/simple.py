@@ -1,0 +1,70 @@
+"""The ridge, non-negativity, and the base of norms that act row by row."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from mtltoolbox.data.arrays import Array, inner
+from mtltoolbox.data.sweeps import ROW_RULE, RowRule
+from mtltoolbox.jit import kernel
+from mtltoolbox.regularizers.base import Convex
+
+
+class Ridge(Convex):
+    """‖W‖F²"""
+
+    is_row_separable = True
+
+    def value(self, W: Array) -> float:
+        return inner(W, W)
+
+    def prox(self, V: Array, step: float) -> Array:
+        return V / (1 + 2 * step)
+
+    def conjugate(self, S: Array) -> float:
+        return inner(S, S) / 4
+
+    def cvxpy(self, W: Any) -> Any:
+        import cvxpy as cp
+
+        return cp.sum_squares(W)
+
+
+class NonNegative(Convex):
+    """The constraint W ≥ 0."""
+
+    is_row_separable = is_constraint = True
+
+    def value(self, W: Array) -> float:
+        return 0.0 if W.min(initial=0) >= 0 else np.inf
+
+    def prox(self, V: Array, step: float) -> Array:
+        return np.maximum(V, 0)
+
+    def row_rule(self, strength: float, n_features: int) -> RowRule:
+        return RowRule(_clip_row, np.zeros((n_features, 1)))
+
+    def cvxpy(self, W: Any) -> Any:
+        import cvxpy as cp
+
+        return cp.transforms.indicator([W >= 0])
+
+
+class RowNorm(Convex, ABC):
+    """Σ_j norm(w^j), the same norm for every row."""
+
+    is_norm = is_row_separable = True
+
+    @abstractmethod
+    def row_values(self, W: Array) -> Array:
+        """The norm of each row."""
+
+    def value(self, W: Array) -> float:
+        return float(self.row_values(W).sum())
+
+
+@kernel(ROW_RULE)
+def _clip_row(target: Array, curvature: Array, parameters: Array, row: Array) -> None:
+    for t in range(len(row)):
+        row[t] = target[t] / curvature[t] if target[t] > 0 and curvature[t] > 0 else 0.0

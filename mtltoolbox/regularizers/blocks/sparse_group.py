@@ -1,0 +1,125 @@
+"""Norms that make entries or whole rows zero, with their exact row minimiser."""
+
+from typing import Any
+
+import numpy as np
+
+from mtltoolbox.data.arrays import Array, quotient, row_norms
+from mtltoolbox.data.sweeps import ROW_RULE, RowRule
+from mtltoolbox.jit import kernel
+from mtltoolbox.regularizers.base import Convex
+from mtltoolbox.regularizers.blocks.simple import RowNorm
+
+
+def soft_threshold(V: Array, threshold: float | Array) -> Array:
+    return V - np.minimum(np.maximum(V, -threshold), threshold)
+
+
+def shrinkage(norms: Array, threshold: float | Array) -> Array:
+    """The factor by which the prox of a Euclidean norm multiplies vectors of these lengths."""
+    return quotient(np.maximum(norms - threshold, 0), norms)
+
+
+def sparse_group_rule(l1: float | Array, l2: float, n_features: int) -> RowRule:
+    """The rule of l1·‖row‖₁ + l2·‖row‖₂."""
+    parameters = np.empty((n_features, 2))
+    parameters[:, 0], parameters[:, 1] = l1, l2
+    return RowRule(_sparse_group_row, parameters)
+
+
+class SparseGroup(RowNorm):
+    """‖W‖₂,₁ + l1·‖W‖₁"""
+
+    def __init__(self, l1: float) -> None:
+        self.l1 = l1
+
+    def row_values(self, W: Array) -> Array:
+        return row_norms(W) + self.l1 * np.abs(W).sum(axis=1)
+
+    def prox(self, V: Array, step: float) -> Array:
+        V = soft_threshold(V, step * self.l1)
+        return V * shrinkage(row_norms(V), step)[:, None]
+
+    def row_rule(self, strength: float, n_features: int) -> RowRule:
+        return sparse_group_rule(strength * self.l1, strength, n_features)
+
+    def cvxpy(self, W: Any) -> Any:
+        import cvxpy as cp
+
+        return cp.sum(cp.norm(W, 2, axis=1)) + self.l1 * cp.sum(cp.abs(W))
+
+
+class WeightedL1(Convex):
+    """Σ_j weights_j·‖w^j‖₁"""
+
+    def __init__(self, weights: Array) -> None:
+        self.weights = weights
+        self.is_norm = bool((weights > 0).all())
+
+    def value(self, W: Array) -> float:
+        return float(self.weights @ np.abs(W).sum(axis=1))
+
+    def prox(self, V: Array, step: float) -> Array:
+        return soft_threshold(V, step * self.weights[:, None])
+
+    def dual_norm(self, S: Array) -> float:
+        return float((np.abs(S).max(axis=1) / self.weights).max())
+
+    def row_rule(self, strength: float, n_features: int) -> RowRule:
+        return sparse_group_rule(strength * self.weights, 0.0, n_features)
+
+    def cvxpy(self, W: Any) -> Any:
+        import cvxpy as cp
+
+        return self.weights @ cp.sum(cp.abs(W), axis=1)
+
+
+class TaskNorms(Convex):
+    """Σ_t ‖w_t‖₂, which makes whole tasks zero."""
+
+    is_norm = True
+
+    def value(self, W: Array) -> float:
+        return float(row_norms(W.T).sum())
+
+    def prox(self, V: Array, step: float) -> Array:
+        return V * shrinkage(row_norms(V.T), step)
+
+    def dual_norm(self, S: Array) -> float:
+        return float(row_norms(S.T).max())
+
+    def cvxpy(self, W: Any) -> Any:
+        import cvxpy as cp
+
+        return cp.sum(cp.norm(W, 2, axis=0))
+
+
+@kernel(ROW_RULE)
+def _sparse_group_row(target: Array, curvature: Array, parameters: Array, row: Array) -> None:
+    l1, l2 = parameters[0], parameters[1]
+    square = bent = 0.0
+    for t in range(len(row)):
+        pull = (target[t] - min(max(target[t], -l1), l1)) * (curvature[t] > 0)
+        row[t] = pull
+        square += pull * pull
+        bent += pull * pull * curvature[t]
+    if square <= l2 * l2:
+        for t in range(len(row)):
+            row[t] = 0.0
+        return
+    # The row is pull·r / (curvature·r + l2), where its length r makes ‖pull / (curvature·r + l2)‖ one.
+    # The reciprocal of that norm is concave and nearly linear in r, so Newton's method rises to the root.
+    length = (np.sqrt(square) - l2) * square / bent
+    for _ in range(50 if l2 > 0 else 0):
+        square = slope = 0.0
+        for t in range(len(row)):
+            inverse = 1 / (curvature[t] * length + l2)
+            share = (row[t] * inverse) ** 2
+            square += share
+            slope += share * curvature[t] * inverse
+        step = square * (np.sqrt(square) - 1) / slope
+        length += step
+        if step <= 1e-7 * length:
+            break
+    for t in range(len(row)):
+        row[t] = row[t] * length / max(curvature[t] * length + l2, 1e-300)

@@ -1,0 +1,99 @@
+"""Tasks as mixtures of a few basis vectors."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mtltoolbox.regularizers.base import Grid, Regularizer
+from mtltoolbox.regularizers.blocks.simple import RowNorm
+from mtltoolbox.regularizers.blocks.sorted_l1 import PairwiseMax
+from mtltoolbox.regularizers.context import Context
+from mtltoolbox.regularizers.factorized import Factorized
+from mtltoolbox.regularizers.findings import Fitted
+from mtltoolbox.regularizers.grouping import count_grid
+from mtltoolbox.regularizers.methods.lasso import Lasso
+
+
+class OscarMtl(Factorized):
+    """W = UΘ, U ≥ 0: eta·‖U‖F² + Σ_k [lambda1·‖θ_k‖₁ + lambda2·Σ_(t<t') max(|θ_kt|, |θ_kt'|)]
+
+    Features form facets, and on each facet the tasks form groups of their own, with either sign. As U ≥ 0, the model
+    depends on how each feature is signed. alpha = 1/m gives the paper's equation 3.2. Rescaling U against Θ leaves W
+    alone, so only alpha, n_facets and lambda2 / lambda1 need tuning.
+
+    Source: Gupta, Rana, Phung & Venkatesh 2015.
+    """
+
+    is_non_negative = True
+
+    def __init__(self, n_facets: Any = "cv", eta: Any = 1.0, lambda1: Any = 1.0, lambda2: Any = "cv") -> None:
+        self.n_facets = n_facets
+        self.eta = eta
+        self.lambda1 = lambda1
+        self.lambda2 = lambda2
+
+    def grid(self, n_features: int, n_tasks: int) -> Grid:
+        l1 = self.lambda1 if isinstance(self.lambda1, int | float) and self.lambda1 > 0 else 1.0
+        return {
+            "n_facets": list(dict.fromkeys(min(count, n_features) for count in (4, 3, 2, 6, 9))),
+            "lambda2": [ratio * l1 / max(n_tasks - 1, 1) for ratio in (10.0, 1.0)],
+        }
+
+    def bind(self, context: Context) -> Regularizer:
+        pairs = self._number("lambda2")
+        l1 = self._number("lambda1", above=pairs == 0 or context.n_tasks == 1)
+        return OscarMtl(self._count("n_facets"), self._number("eta", above=True), l1, pairs)
+
+    @property
+    def most_facets(self) -> int:
+        return self.n_facets
+
+    @property
+    def basis_ridge(self) -> float:
+        return self.eta
+
+    def code_norm(self, n_tasks: int) -> RowNorm:
+        return PairwiseMax(self.lambda1, self.lambda2)
+
+    def describe(self, fitted: Fitted) -> dict[str, Any]:
+        """Also the task groups: on a facet, tasks whose loadings tie in size. Group 0 leaves the facet out."""
+        findings = super().describe(fitted)
+        loadings = findings["loadings"].to_numpy().T
+        sizes = np.abs(loadings) / fitted.context.scaling.targets * fitted.context.scaling.targets.mean()
+        groups = [np.unique(np.append(0, row.round(9)), return_inverse=True)[1][1:] for row in sizes]
+        table = {
+            "facet": np.repeat(np.arange(len(loadings)), len(fitted.tasks)),
+            "task": fitted.tasks[np.tile(np.arange(len(fitted.tasks)), len(loadings))],
+            "group": np.array(groups, int).ravel(),
+            "sign": np.sign(loadings).astype(int).ravel(),
+            "loading": loadings.ravel(),
+        }
+        return {**findings, "task_groups": pd.DataFrame(table)}
+
+
+class GoMtl(Factorized):
+    """W = UΘ: ‖U‖F² + ‖Θ‖₁
+
+    Each task mixes a few of some latent tasks, so groups may overlap.
+
+    Source: Kumar & Daumé 2012.
+    """
+
+    basis_ridge = 1.0
+
+    def __init__(self, rank: Any = "cv") -> None:
+        self.rank = rank
+
+    def grid(self, n_features: int, n_tasks: int) -> Grid:
+        return {"rank": count_grid(min(n_features, n_tasks))}
+
+    def bind(self, context: Context) -> Regularizer:
+        return GoMtl(self._count("rank"))
+
+    @property
+    def most_facets(self) -> int:
+        return self.rank
+
+    def code_norm(self, n_tasks: int) -> RowNorm:
+        return Lasso()

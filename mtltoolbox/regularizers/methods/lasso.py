@@ -1,0 +1,36 @@
+"""Sparse coefficients, task by task."""
+
+from typing import Any
+
+import numpy as np
+
+from mtltoolbox.data.arrays import Array
+from mtltoolbox.data.sweeps import RowRule
+from mtltoolbox.regularizers.blocks.simple import RowNorm
+from mtltoolbox.regularizers.blocks.sparse_group import soft_threshold, sparse_group_rule
+
+
+class Lasso(RowNorm):
+    """‖W‖₁
+
+    Each task uses a few features of its own.
+
+    Source: Tibshirani 1996.
+    """
+
+    def row_values(self, W: Array) -> Array:
+        return np.abs(W).sum(axis=1)
+
+    def prox(self, V: Array, step: float) -> Array:
+        return soft_threshold(V, step)
+
+    def dual_norm(self, S: Array) -> float:
+        return float(max(S.max(), -S.min()))
+
+    def row_rule(self, strength: float, n_features: int) -> RowRule:
+        return sparse_group_rule(strength, 0.0, n_features)
+
+    def cvxpy(self, W: Any) -> Any:
+        import cvxpy as cp
+
+        return cp.sum(cp.abs(W))

@@ -1,0 +1,170 @@
+"""Quadratic forms on the task side, kept sparse or low-rank so that no T × T matrix is formed."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from scipy.sparse.linalg import splu
+
+from mtltoolbox.data.arrays import Array, Matrix, inner
+
+#: Up to this many tasks, dense products with the sparse part are quicker.
+_DENSE_UP_TO = 150
+
+
+@dataclass(frozen=True)
+class QuadraticForm:
+    """tr(W Q Wᵀ) with Q = ridge·I + links·linksᵀ + Σ weight·(I − basis·basisᵀ). All but the ridge is the coupling."""
+
+    size: int
+    ridge: float = 0.0
+    #: Sparse, T × k.
+    links: Matrix | None = None
+    #: Pairs of a weight and an orthonormal T × k basis.
+    subspaces: tuple[tuple[float, Array], ...] = ()
+    _systems: dict[float, "TaskSystem"] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    @property
+    def is_coupled(self) -> bool:
+        return self.links is not None or bool(self.subspaces)
+
+    def __add__(self, other: "QuadraticForm") -> "QuadraticForm":
+        links = [each for each in (self.links, other.links) if each is not None]
+        joined = sparse.hstack(links, format="csr") if len(links) == 2 else next(iter(links), None)
+        return QuadraticForm(self.size, self.ridge + other.ridge, joined, self.subspaces + other.subspaces)
+
+    def times(self, weight: float) -> "QuadraticForm":
+        if weight == 0:
+            return QuadraticForm(self.size)
+        links = None if self.links is None else self.links * np.sqrt(weight)
+        subspaces = tuple((weight * each, basis) for each, basis in self.subspaces)
+        return QuadraticForm(self.size, weight * self.ridge, links, subspaces)
+
+    def value(self, W: Array) -> float:
+        return (self.ridge * inner(W, W) if self.ridge else 0.0) + self.coupling_value(W)
+
+    def coupling_value(self, W: Array) -> float:
+        return sum((weight * inner(each, each) for weight, each in self._squares(W)), 0.0)
+
+    def couple(self, W: Array) -> Array:
+        """W times the coupling."""
+        product = np.zeros(W.shape) if self.links is None else W @ self._link_products
+        for weight, basis in self.subspaces:
+            product += weight * (W - (W @ basis) @ basis.T)
+        return product
+
+    def apply(self, W: Array) -> Array:
+        """W·Q, which is half the gradient."""
+        return self.ridge * W + self.couple(W) if self.is_coupled else self.ridge * W
+
+    def prox(self, V: Array, step: float) -> Array:
+        if not self.is_coupled or step == 0:
+            return V / (1 + 2 * step * self.ridge)
+        return self.solve(V / (2 * step), 1 / (2 * step))
+
+    def solve(self, B: Array, shift: float) -> Array:
+        """B·(Q + shift·I)⁻¹"""
+        if shift not in self._systems:
+            if len(self._systems) > 3:
+                self._systems.clear()
+            local = self.diagonal + shift if self.links is None else self.local + shift * sparse.eye_array(self.size)
+            self._systems[shift] = TaskSystem(local, self.factor)
+        return self._systems[shift].solve(B)
+
+    def conjugate(self, S: Array, W: Array) -> float:
+        """An upper bound of sup ⟨S, ·⟩ − value, exact where S is the gradient at W. S must miss the null space."""
+        residual = S - 2 * self.apply(W)
+        if self.ridge > 0:
+            excess = inner(residual, residual) / self.ridge
+        else:
+            excess = 1.1 * inner(residual, self.solve(residual, 1e-10 * self.norm))
+        return inner(S, W) - self.value(W) + excess / 4
+
+    def cvxpy(self, W: Any) -> Any:
+        import cvxpy as cp
+
+        squares = self._squares(W) + [(self.ridge, W)] * (self.ridge > 0)
+        return sum(weight * cp.sum_squares(each) for weight, each in squares)
+
+    @cached_property
+    def diagonal(self) -> Array:
+        """The diagonal of `local`."""
+        degrees = np.zeros(self.size) if self.links is None else (self.links * self.links).sum(axis=1)
+        return degrees + self.ridge + sum(weight for weight, _ in self.subspaces)
+
+    @cached_property
+    def local(self) -> Matrix:
+        """The sparse part of Q = local − factor·factorᵀ."""
+        if self.links is None:
+            return sparse.diags_array(self.diagonal, format="csr")
+        shift = self.ridge + sum(weight for weight, _ in self.subspaces)
+        return self.links @ self.links.T + shift * sparse.eye_array(self.size)
+
+    @cached_property
+    def factor(self) -> Array:
+        return np.hstack([np.zeros((self.size, 0)), *(np.sqrt(weight) * basis for weight, basis in self.subspaces)])
+
+    @cached_property
+    def norm(self) -> float:
+        """An upper bound of the largest eigenvalue."""
+        return float((self.diagonal if self.links is None else abs(self.local).sum(axis=1)).max())
+
+    @cached_property
+    def null_space(self) -> Array:
+        """An orthonormal basis (T × k) of the task vectors that the coupling does not see."""
+        if not self.is_coupled:
+            return np.eye(self.size)
+        if self.links is None and len(self.subspaces) == 1:
+            return self.subspaces[0][1]
+        # Inverse iteration on a block that is wider than the null space, then a Rayleigh-Ritz step.
+        width = self.factor.shape[1] or connected_components(self.local, directed=False)[0] + 4
+        block = np.random.default_rng(0).standard_normal((min(width, self.size), self.size))
+        coupling = QuadraticForm(self.size, 0.0, self.links, self.subspaces)
+        for _ in range(3):
+            block = np.linalg.qr(coupling.solve(block, 1e-11 * coupling.norm).T)[0].T
+        values, vectors = np.linalg.eigh(coupling.apply(block) @ block.T)
+        return block.T @ vectors[:, values < 1e-12 * coupling.norm]
+
+    def _squares(self, W: Any) -> list[tuple[float, Any]]:
+        squares = [(weight, W - (W @ basis) @ basis.T) for weight, basis in self.subspaces]
+        return squares if self.links is None else [*squares, (1.0, W @ self._links)]
+
+    @cached_property
+    def _links(self) -> Matrix:
+        return quickest_form(self.links)
+
+    @cached_property
+    def _link_products(self) -> Matrix:
+        return self._links @ self._links.T
+
+
+class TaskSystem:
+    """Solves X·(local − factor·factorᵀ) = B, where `local` is a sparse matrix or a diagonal."""
+
+    def __init__(self, local: Matrix, factor: Array) -> None:
+        self.diagonal = local if local.ndim == 1 else None
+        self.inverse = self.lu = None
+        if self.diagonal is None and local.shape[0] <= _DENSE_UP_TO:
+            self.inverse = np.linalg.inv(local.toarray())
+        elif self.diagonal is None:
+            self.lu = splu(sparse.csc_array(local), "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True})
+        self.factor = factor
+        solved = self._solve_local(factor.T)
+        self.correction = np.linalg.solve(np.eye(factor.shape[1]) - solved @ factor, solved)
+
+    def solve(self, B: Array) -> Array:
+        X = self._solve_local(B)
+        return X + (X @ self.factor) @ self.correction if self.factor.size else X
+
+    def _solve_local(self, B: Array) -> Array:
+        if self.lu is not None:
+            return self.lu.solve(B.T).T
+        return B / self.diagonal if self.inverse is None else B @ self.inverse
+
+
+def quickest_form(operator: Matrix) -> Matrix:
+    """A sparse operator, made dense if it is so small that SciPy's overhead would dominate."""
+    return operator.toarray() if np.prod(operator.shape) <= _DENSE_UP_TO**2 else operator
