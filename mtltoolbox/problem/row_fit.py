@@ -1,0 +1,132 @@
+"""The data fit of any loss, evaluated on the rows."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mtltoolbox.component import implements
+from mtltoolbox.data.arrays import Array, inner, quotient
+from mtltoolbox.data.factored import weighted_hessian
+from mtltoolbox.data.hessians import Hessian
+from mtltoolbox.data.rows import Rows
+from mtltoolbox.errors import NotApplicable
+from mtltoolbox.losses import Loss
+from mtltoolbox.problem.fit import DataFit, Point
+from mtltoolbox.problem.least_squares import Centres, LeastSquares
+
+_CVXPY_ENTRIES = 5_000_000
+
+
+class RowFit(DataFit):
+    def __init__(self, rows: Rows, loss: Loss, task_size: float, fit_intercept: bool) -> None:
+        self.rows, self.loss, self.task_size, self.fit_intercept = (
+            rows,
+            loss.bind(rows),
+            task_size,
+            fit_intercept,
+        )
+        self.shape = rows.shape
+        self.weights = rows.weights / task_size
+        self.totals = rows.design.task_sums(self.weights)
+        #: Each task's mean predictor at the last point, which moves little and so starts the search for intercepts.
+        self.levels = np.zeros(self.shape[1])
+
+    def at(self, W: Array) -> Point:
+        return _RowPoint(self, W)
+
+    def restrict(self, features: Array) -> DataFit:
+        rows = replace(self.rows, design=self.rows.design.restrict(features))
+        restricted = RowFit(rows, self.loss, self.task_size, self.fit_intercept)
+        restricted.levels = self.levels
+        return restricted
+
+    def cvxpy(self, W: Any) -> Any:
+        import cvxpy as cp
+
+        design = self.rows.design
+        if not implements(self.loss, "cvxpy"):
+            raise NotApplicable(f"the loss {self.loss.name} has no cvxpy expression")
+        if design.X.size * len(self.weights) > _CVXPY_ENTRIES * design.X.shape[0]:
+            raise NotApplicable(f"the design has more than {_CVXPY_ENTRIES:,} entries")
+        predictor = design.blocks @ cp.vec(W, order="C")
+        if self.fit_intercept:
+            predictor += cp.Variable(self.shape[1])[design.to_rows(np.arange(self.shape[1]))]
+        return self.weights @ self.loss.cvxpy(self.rows.y, predictor)
+
+    def settle(self, linear: Array) -> tuple[Array, Array, Array, Array]:
+        """The best intercepts for Xw, then the predictor and the loss's weighted derivatives with them.
+
+        Newton's method for all tasks at once, kept inside a bracket and a growing trust radius.
+        """
+        design, y = self.rows.design, self.rows.y
+        if not self.fit_intercept:
+            first, second = self.loss.derivatives(y, linear)
+            return np.zeros(self.shape[1]), linear, self.weights * first, self.weights * second
+        means = quotient(design.task_sums(self.weights * linear), self.totals)
+        intercepts = self.levels - means
+        low, high, radius = np.full(len(means), -np.inf), np.full(len(means), np.inf), 2.0
+        for _ in range(200):
+            predictor = linear + design.to_rows(intercepts)
+            first, second = self.loss.derivatives(y, predictor)
+            first, second = self.weights * first, self.weights * second
+            slope = design.task_sums(first)
+            step = -slope / np.maximum(design.task_sums(second), 1e-100)
+            if (moving := np.abs(step) > 1e-8 * (1 + np.abs(intercepts))).any():
+                low, high = np.where(slope < 0, intercepts, low), np.where(slope > 0, intercepts, high)
+                moving &= high - low > 1e-14 * (1 + np.abs(intercepts))
+            if not moving.any():
+                step = np.clip(step, -1e-6, 1e-6)
+                shift = design.to_rows(step)
+                intercepts, predictor, first = intercepts + step, predictor + shift, first + second * shift
+                break
+            proposal = intercepts + np.clip(step, -radius, radius)
+            outside = moving & ((proposal <= low) | (proposal >= high))
+            proposal[outside] = (low[outside] + high[outside]) / 2
+            intercepts, radius = np.where(moving | (np.abs(step) < 1e-6), proposal, intercepts), 1.5 * radius
+        self.levels = intercepts + means
+        return intercepts, predictor, first, second
+
+
+class _RowPoint(Point):
+    def __init__(self, fit: RowFit, W: Array) -> None:
+        self.fit, self.W = fit, W
+        self._intercepts, self._predictor, self._first, self._second = fit.settle(fit.rows.design.predict(W))
+        self.value = inner(fit.weights, fit.loss.value(fit.rows.y, self._predictor))
+
+    @cached_property
+    def gradient(self) -> Array:
+        return self.fit.rows.design.correlate(self._first)
+
+    @cached_property
+    def hessian(self) -> Hessian:
+        return weighted_hessian(self.fit.rows.design, self._second, self.fit.fit_intercept, reused=False)[0]
+
+    @property
+    def intercepts(self) -> Array:
+        return self._intercepts
+
+    def slack(self, scale: float) -> float | None:
+        fit = self.fit
+        if scale == 1:
+            return 0.0
+        if not implements(fit.loss, "conjugate"):
+            return None
+        conjugates = fit.loss.conjugate(fit.rows.y, scale * quotient(self._first, fit.weights))
+        return self.value + inner(fit.weights, conjugates) - scale * inner(self._first, self._predictor)
+
+
+class SquaredRowFit(LeastSquares):
+    """The squared loss on rows, in closed form. cvxpy still sees the rows."""
+
+    def __init__(self, on_rows: RowFit) -> None:
+        self.on_rows = on_rows
+        design, weights = on_rows.rows.design, on_rows.weights
+        hessian, mean_x = weighted_hessian(design, weights, on_rows.fit_intercept, reused=True)
+        centres = Centres(mean_x, on_rows.rows.targets.mean * on_rows.fit_intercept)
+        y = on_rows.rows.y - design.to_rows(centres.y)
+        super().__init__(hessian, design.correlate(weights * y), inner(weights * y, y) / 2, centres)
+
+    def cvxpy(self, W: Any) -> Any:
+        return self.on_rows.cvxpy(W)

@@ -1,0 +1,39 @@
+"""The scale of alpha that the data suggest."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mtltoolbox.data.arrays import inner
+from mtltoolbox.problem.fit import steepest_descent
+from mtltoolbox.problem.free import FreeDirections
+from mtltoolbox.problem.problem import Problem, State
+from mtltoolbox.regularizers import Factorized, LearnedStructure
+
+
+def alpha_max(problem: Problem) -> float | None:
+    """The least alpha at which a norm makes the model zero; None for other regularizers."""
+    if not problem.is_convex or not problem.penalty.terms:
+        return None
+    point = FreeDirections(problem.fit, problem.penalty.null_space).minimise(problem.fit.null)
+    return (point and problem.penalty.dual_norm(-point.gradient)) or None
+
+
+def typical_alpha(problem: Problem) -> float:
+    """An alpha at which a first guess of W costs about as much as it gains."""
+    regularizer, null = problem.regularizer, problem.fit.null
+    if isinstance(regularizer, Factorized):
+        factors = regularizer.guess(problem.context.pilot, regularizer.most_facets)
+        W, cost = factors.W, regularizer.value(factors)
+    elif isinstance(regularizer, LearnedStructure):
+        W = steepest_descent(null)
+        structure = regularizer.refine(W, regularizer.starts(problem.context)[0])
+        cost = problem.penalty_value(State(W, learned=structure))
+    else:
+        W, penalty = steepest_descent(null), problem.penalty
+        parts = [
+            replace(part, terms=tuple(t for t in part.terms if not t.function.is_constraint)) for part in penalty.parts
+        ]
+        cost = replace(penalty, parts=tuple(parts)).value(penalty.pull(W))
+    gain = -inner(null.gradient, W)
+    return gain / cost if gain > 0 and 1e-9 * inner(W, W) < cost < np.inf else null.hessian.typical

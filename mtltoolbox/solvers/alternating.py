@@ -1,0 +1,80 @@
+"""Non-convex regularizers, by turns of convex problems."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from mtltoolbox.problem import Problem, State
+from mtltoolbox.regularizers import Factorized
+from mtltoolbox.solvers.base import Solver
+from mtltoolbox.solvers.turns import FactorTurns, StructureTurns, Turns
+
+#: Turns that a start or a revived facet gets to prove itself.
+_TRIAL_TURNS = 5
+
+
+class Alternating(Solver):
+    """Alternating minimisation with momentum, from several starts
+
+    Each turn hands convex subproblems to the other solvers, and the objective never rises.
+    """
+
+    def refusal(self, problem: Problem) -> str | None:
+        return "the regularizer is convex" if problem.is_convex else None
+
+    def rank(self, problem: Problem) -> float:
+        return 1.0
+
+    def iterate(self, problem: Problem, start: State) -> Iterator[State]:
+        turns = (FactorTurns if isinstance(problem.regularizer, Factorized) else StructureTurns)(problem, self.choose)
+        starts = turns.starts(start)
+        trials = (_trial(turns, each) for each in starts) if len(starts) > 1 else [starts]
+        trial = min(trials, key=lambda states: problem.objective(states[-1]))
+        yield from map(State.restarted, trial)
+        state: State | None = trial[-1]
+        while state is not None:
+            for state in _descend(turns, state):  # noqa: B020
+                if _has_settled(problem, state):
+                    break
+                yield state
+            settled, state = state, _revived(turns, state)
+            yield settled if state is None else state.restarted()
+
+
+def _descend(turns: Turns, state: State) -> Iterator[State]:
+    """Rough turns with momentum while they gain, then exact ones; only those can show that nothing is left."""
+    problem, previous, momentum, is_exact = turns.problem, state, 0.0, False
+    objective = problem.objective(state)
+    while True:
+        proposal = turns.take(state, previous, momentum, is_exact)
+        gain = objective - problem.objective(proposal)
+        if gain < 0 and (momentum or not is_exact):
+            momentum, is_exact = 0.0, not momentum
+            continue
+        previous, state = state, (proposal if gain >= 0 else state).restarted()
+        state.residual = abs(gain) + (proposal.residual or 0.0) if is_exact else None
+        objective -= max(gain, 0)
+        yield state
+        is_exact = gain <= 0.5 * problem.tolerance(objective)
+        momentum = 0.0 if is_exact else min(0.4 + 0.6 * momentum, 0.95)
+
+
+def _has_settled(problem: Problem, state: State) -> bool:
+    return state.residual is not None and state.residual <= problem.tolerance(problem.objective(state))
+
+
+def _trial(turns: Turns, start: State) -> list[State]:
+    states = []
+    for state in islice(_descend(turns, start), _TRIAL_TURNS):
+        states.append(state)
+        if _has_settled(turns.problem, state):
+            break
+    return states
+
+
+def _revived(turns: Turns, state: State) -> State | None:
+    problem = turns.problem
+    objective = problem.objective(state)
+    for start in turns.revivals(state):
+        if problem.objective(best := _trial(turns, start)[-1]) < objective - 10 * problem.tolerance(objective):
+            return best
+    return None

@@ -1,0 +1,50 @@
+"""Block coordinate descent over the rows of W."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from mtltoolbox.component import implements
+from mtltoolbox.problem import Problem, State
+from mtltoolbox.solvers.anderson import extrapolate
+from mtltoolbox.solvers.quadratic import QuadraticSolver
+
+_SWEEPS = 5
+
+
+class Bcd(QuadraticSolver):
+    """Block coordinate descent with exact row steps, in numba
+
+    Sweeps are extrapolated as in Bertrand & Massias 2021.
+    """
+
+    def refusal(self, problem: Problem) -> str | None:
+        if reason := super().refusal(problem):
+            return reason
+        penalty = problem.penalty
+        if len(penalty.parts) > 1 or penalty.is_coupled or not penalty.has_prox or not penalty.terms:
+            return "the penalty is not one row-wise term with at most a ridge"
+        if not implements(function := penalty.terms[0][1].function, "row_rule"):
+            return f"{function.name} has no exact row step"
+        return None if problem.fit.can_sweep else "the fit has no columns to sweep"
+
+    def rank(self, problem: Problem) -> float:
+        return 2.0
+
+    def minimise(self, problem: Problem, state: State) -> Iterator[State]:
+        part, hessian = problem.penalty.parts[0], problem.point(state).hessian
+        rule = part.terms[0].function.row_rule(problem.alpha * part.terms[0].weight, len(state.V))
+        rule = replace(rule, ridge=2 * problem.alpha * part.quadratic.ridge)
+        # Tiny problems get longer rounds, so that the time goes into sweeps and not into checks.
+        warm_up = 20 if state.V.size * len(state.V) < 20_000 else 0
+        while True:
+            iterates = np.empty((warm_up + _SWEEPS + 1, *state.V.shape))
+            iterates[0] = state.V
+            hessian.sweep(rule, problem.point(state).gradient, iterates)
+            state = State(iterates[-1].copy())
+            yield state
+            if (iterates[-1] == iterates[0]).all():
+                return
+            if (V := extrapolate(iterates[warm_up:])) is not None:
+                state = min(state, State(V), key=problem.objective)

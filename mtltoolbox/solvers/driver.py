@@ -1,0 +1,72 @@
+"""The one loop that stops a solver and records what it did."""
+
+import warnings
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from mtltoolbox.data.arrays import Array
+from mtltoolbox.problem import Problem, Progress, State
+from mtltoolbox.solvers.base import Iteration, Solver
+
+#: Rounds that a subproblem gets before the outer method looks at it again.
+_INNER_ROUNDS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """How a fit ended, on the scale of the scaled problem's objective."""
+
+    objective: float
+    #: An upper bound of objective − optimum; None where there is none, as for non-convex methods and alpha = 0.
+    gap: float | None
+    converged: bool
+    #: The states that were checked. For most solvers, several cheap steps lie between two.
+    n_iter: int
+    solver: str
+    #: The objective at each of them.
+    history: Array
+    #: At each of them, the gap or else the optimality residual on which the fit stopped.
+    errors: Array
+
+
+def solve(problem: Problem, solver: Solver, start: State | None, max_iter: int) -> tuple[State, Solution]:
+    """Iterate from `start`, or from zero, until the error is within the problem's tolerance."""
+    start = problem.zero() if start is None else start.restarted()
+    state, record = _run(problem, solver.iterate, start, max_iter)
+    last = record[-1]
+    history, errors = np.array([(each.objective, each.error) for each in record]).T
+    converged = _is_optimal(problem, last) or state.is_final
+    return state, Solution(last.objective, last.gap, converged, len(record), solver.name, history, errors)
+
+
+def solve_subproblem(problem: Problem, iterate: Iteration, start: State, rounds: int = _INNER_ROUNDS) -> State:
+    return _run(problem, iterate, start.restarted(), rounds)[0]
+
+
+def warn_unconverged(solution: Solution, what: str = "The fit") -> None:
+    measure = "an optimality residual" if solution.gap is None else "a duality gap"
+    warnings.warn(
+        f"{what} did not converge: {solution.solver} stopped after {solution.n_iter} iterations with {measure} of "
+        f"{solution.errors[-1]:.3g} on an objective of {solution.objective:.6g}. "
+        "Raise max_iter, tol or alpha, or try another solver.",
+        ConvergenceWarning,
+        stacklevel=4,
+    )
+
+
+def _run(problem: Problem, iterate: Iteration, state: State, max_iter: int) -> tuple[State, list[Progress]]:
+    if problem.is_convex and _is_optimal(problem, problem.assess(state)):
+        return state, [problem.assess(state)]
+    record = []
+    for state in islice(iterate(problem, state), max_iter):  # noqa: B020
+        record.append(problem.assess(state))
+        if _is_optimal(problem, record[-1]) or np.isnan(record[-1].objective):
+            break
+    return state, record or [problem.assess(state)]
+
+
+def _is_optimal(problem: Problem, progress: Progress) -> bool:
+    return bool(progress.error <= problem.tolerance(progress.objective))

@@ -1,0 +1,126 @@
+"""One turn of alternating minimisation, for each non-convex form."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from mtltoolbox.data.arrays import inner, row_norms
+from mtltoolbox.problem import Problem, State
+from mtltoolbox.problem.fit import DataFit
+from mtltoolbox.problem.least_squares import LeastSquares
+from mtltoolbox.regularizers import Factorized, LearnedStructure
+from mtltoolbox.regularizers.factorized import Factors
+from mtltoolbox.regularizers.lowering import lower, rescale
+from mtltoolbox.regularizers.penalty import Penalty
+from mtltoolbox.solvers.base import Solver
+from mtltoolbox.solvers.driver import solve_subproblem
+
+
+class Turns(ABC):
+    def __init__(self, problem: Problem, choose: Callable[[Problem], Solver]) -> None:
+        self.problem, self.choose = problem, choose
+        self.regularizer: Any = problem.regularizer
+
+    @abstractmethod
+    def starts(self, given: State) -> list[State]:
+        """The given state if it can be continued, and else the regularizer's own starts."""
+
+    @abstractmethod
+    def take(self, state: State, previous: State, momentum: float, is_exact: bool) -> State:
+        """The next state. If exact, its residual adds up the subproblems' errors."""
+
+    def revivals(self, state: State) -> Iterator[State]:
+        """Starts that bring back what the descent has lost for good."""
+        return iter(())
+
+    def _solve(self, fit: DataFit, penalty: Penalty, start: State, enough: float, rounds: int) -> tuple[State, float]:
+        subproblem = self.problem.subproblem(fit, enough, penalty)
+        solved = solve_subproblem(subproblem, self.choose(subproblem).iterate, start, rounds)
+        return solved, subproblem.assess(solved).error
+
+    def _enough(self, state: State) -> float:
+        return 0.2 * self.problem.tolerance(self.problem.objective(state))
+
+
+class StructureTurns(Turns):
+    """Fit W to the structure, then the structure to W."""
+
+    regularizer: LearnedStructure
+
+    def starts(self, given: State) -> list[State]:
+        if given.learned is not None:
+            return [given]
+        return [State(given.V, learned=structure) for structure in self.regularizer.starts(self.problem.context)]
+
+    def take(self, state: State, previous: State, momentum: float, is_exact: bool) -> State:
+        structure = state.learned
+        if momentum and previous.V.any():
+            structure = self.regularizer.refine(state.V + momentum * (state.V - previous.V), structure)
+        majorant = lower(self.regularizer.majorant(structure), state.V.shape[1])
+        solved, error = self._solve(self.problem.fit, majorant, state, self._enough(state), 200 if is_exact else 3)
+        solved.learned, solved.residual = self.regularizer.refine(solved.V, structure), error
+        return solved
+
+
+class FactorTurns(Turns):
+    """Fit Θ to U, U to Θ, and balance the two. A loss that is not quadratic is replaced by its model at W."""
+
+    regularizer: Factorized
+
+    def __init__(self, problem: Problem, choose: Callable[[Problem], Solver]) -> None:
+        super().__init__(problem, choose)
+        n_tasks = problem.fit.shape[1]
+        self.on_codes = lower(self.regularizer.code_norm(n_tasks), n_tasks)
+        self.on_basis = lower(self.regularizer.basis_regularizer(), 1)
+
+    def starts(self, given: State) -> list[State]:
+        if given.learned is None:
+            return [State(each.W, learned=each) for each in self.regularizer.starts(self.problem.context)]
+        strongest = np.argsort(-row_norms(given.learned.basis.T))[: self.regularizer.most_facets]
+        factors = self.regularizer.balance(given.learned.only(np.sort(strongest)))
+        return [State(factors.W, learned=factors, memory=given.memory)]
+
+    def take(self, state: State, previous: State, momentum: float, is_exact: bool) -> State:
+        basis, codes = state.learned
+        if momentum and previous.learned.basis.shape == basis.shape:
+            ahead = basis + momentum * (basis - previous.learned.basis)
+            basis = self.on_basis.prox(ahead.reshape(-1, 1), 0.0).reshape(basis.shape)
+        if self.problem.fit.is_quadratic:
+            return self._on_model(self.problem.quadratic, Factors(basis, codes), state, is_exact, 1.0)
+        # Trust the model less, as Levenberg and Marquardt do, until the true objective falls.
+        point, objective = self.problem.point(state), self.problem.objective(state)
+        image = point.hessian.apply(point.W)
+        for trust in 0.25 ** np.arange(1 if momentum else 6):
+            constant = trust * (point.value - inner(point.gradient, point.W)) + inner(image, point.W) / 2
+            model = LeastSquares(point.hessian, image - trust * point.gradient, constant)
+            proposal = self._on_model(model, Factors(basis, codes), state, is_exact, trust)
+            if self.problem.objective(proposal) <= objective + self._enough(state):
+                break
+        return proposal
+
+    def revivals(self, state: State) -> Iterator[State]:
+        """A dead facet, restarted on what the others leave unexplained."""
+        factors, point = state.learned, self.problem.point(state)
+        if len(factors.codes) < self.regularizer.most_facets:
+            unexplained = point.hessian.solve(-point.gradient, point.hessian.typical)
+            facet = self.regularizer.guess(unexplained, 1)
+            joined = Factors(np.hstack([factors.basis, facet.basis]), np.vstack([factors.codes, facet.codes]))
+            yield State(joined.W, learned=joined, memory=state.memory)
+
+    def _on_model(self, model: LeastSquares, factors: Factors, state: State, is_exact: bool, trust: float) -> State:
+        enough, rounds = trust * self._enough(state), 200 if is_exact else 1
+        on_codes, on_basis = (each if trust == 1 else rescale(each, trust) for each in (self.on_codes, self.on_basis))
+        memory, error = state.memory, 0.0
+        if len(factors.codes):
+            start = State(factors.codes, memory=memory)
+            codes, error = self._solve(model.on_basis(factors.basis), on_codes, start, enough, rounds)
+            factors, memory = Factors(factors.basis, codes.V), codes.memory
+            factors = factors.only(factors.alive)
+        if len(factors.codes):
+            start = State(factors.basis.reshape(-1, 1))
+            basis, basis_error = self._solve(model.on_codes(factors.codes), on_basis, start, enough, rounds)
+            factors, error = Factors(basis.V.reshape(factors.basis.shape), factors.codes), error + basis_error
+        factors = self.regularizer.balance(factors)
+        return State(factors.W, learned=factors, residual=error / trust, memory=memory)

@@ -1,0 +1,53 @@
+"""Working sets: solve on the rows of W that matter, and add the rows that turn out to."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from mtltoolbox.data.arrays import row_norms
+from mtltoolbox.data.hessians import embed
+from mtltoolbox.problem import Problem, State
+from mtltoolbox.solvers.base import Iteration
+from mtltoolbox.solvers.driver import solve_subproblem
+
+_FEWEST_FEATURES = 100
+#: Rows that would enter at this share of alpha are taken along, which saves most second rounds.
+_MARGIN = 0.9
+
+
+def suits_working_sets(problem: Problem) -> bool:
+    penalty = problem.penalty
+    return (
+        problem.fit.shape[0] >= _FEWEST_FEATURES
+        and penalty.has_prox
+        and penalty.is_row_separable
+        and all(part.terms and part.terms[0].function.is_norm for part in penalty.parts)
+    )
+
+
+def working_sets(problem: Problem, state: State, iterate: Iteration) -> Iterator[State]:
+    n_features = len(state.V)
+    while True:
+        objective, _, error = problem.assess(state)
+        active = row_norms(state.V) > 0
+        urge = row_norms(problem.prox(-problem.penalty.pull(problem.point(state).gradient), _MARGIN))
+        candidates = np.flatnonzero((urge > 0) & ~active)
+        room = max(int(active.sum()), 50)
+        enough = 0.5 * problem.tolerance(objective)
+        if len(candidates) > room:
+            candidates, enough = (
+                candidates[np.argpartition(-urge[candidates], room)[:room]],
+                max(enough, 0.03 * error),
+            )
+        active[candidates] = True
+        if not 0 < active.sum() < 0.7 * n_features:
+            yield from iterate(problem, state)
+            return
+        rows = np.flatnonzero(active)
+        start = State(state.V[rows], memory=state.memory)
+        solved = solve_subproblem(problem.subproblem(problem.fit.restrict(rows), enough), iterate, start)
+        if solved.V is start.V:
+            yield from iterate(problem, state)
+            return
+        state = State(embed(solved.V, rows, n_features), memory=solved.memory)
+        yield state
