@@ -1,0 +1,3 @@
+"""Estimators that are more than a regularizer."""
+
+BUILTIN: dict[str, type] = {}

@@ -1,0 +1,133 @@
+"""Losses, regularizers, solvers, models and data sets by name."""
+
+import runpy
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any, TypeVar
+
+import cloudpickle
+import pluggy
+from sklearn.base import BaseEstimator
+
+from mtltoolbox.component import check_parameter_names
+from mtltoolbox.errors import suggest
+from mtltoolbox.losses import Loss
+from mtltoolbox.registry.catalogue import BASES, Catalogue, Entry, PluginWarning, check_hooks, read_offer
+from mtltoolbox.registry.hooks import HOOKS, PROJECT, Specifications, hookimpl
+from mtltoolbox.regularizers import Regularizer
+from mtltoolbox.solvers import Solver
+from mtltoolbox.solvers.base import Chooser
+
+__all__ = ["Entry", "PluginWarning", "Registered", "hookimpl", "suggest"]
+
+_Factory = TypeVar("_Factory")
+
+
+@cache
+def catalogue() -> Catalogue:
+    return Catalogue()
+
+
+def entries(kind: str) -> list[Entry]:
+    """Everything of a kind: "loss", "regularizer", "solver", "model" or "dataset"."""
+    return catalogue().entries(kind)
+
+
+def names(kind: str) -> list[str]:
+    return list(dict.fromkeys(entry.name for entry in entries(kind)))
+
+
+def get_loss(name: str, /, **params: Any) -> Loss:
+    """The loss behind a name, with the given parameters."""
+    return _make("loss", name, params)
+
+
+def get_regularizer(name: str, /, **params: Any) -> Regularizer:
+    """The regularizer behind a name, with the given parameters."""
+    return _make("regularizer", name, params)
+
+
+def get_solver(name: str, /, **params: Any) -> Solver:
+    """The solver behind a name, with the given parameters."""
+    return _make("solver", name, params)
+
+
+def get_model(name: str, /, **params: Any) -> Any:
+    """An estimator that is more than a regularizer. `loss="logistic"` gives its classifier, if it has one."""
+    return _make("model", name, params)
+
+
+def get_dataset(name: str, /, **params: Any) -> Any:
+    """The `Dataset` behind a name."""
+    return _make("dataset", name, params)
+
+
+def resolve(kind: str, component: Any) -> Any:
+    """A loss, regularizer or solver, given itself or its name."""
+    if isinstance(component, str):
+        return _make(kind, component, {})
+    if not isinstance(component, BASES[kind]):
+        raise TypeError(f"{kind} must be a name or a {BASES[kind].__name__} object, not {component!r}.")
+    return component
+
+
+def chooser(solver: str | Solver = "auto") -> Chooser:
+    """The function that picks a problem's solver among all that are registered."""
+    wanted = None if solver == "auto" else resolve("solver", solver)
+    return Chooser([entry.factory() for entry in entries("solver")], wanted)
+
+
+def register(factory: _Factory, name: str | None = None, *, kind: str | None = None) -> _Factory:
+    """Add a class with no packaging; it also works as a decorator. A function needs `kind`, "model" or "dataset"."""
+    if kind is None:
+        bases = BASES | {"model": BaseEstimator}
+        kind = next(
+            (kind for kind, base in bases.items() if isinstance(factory, type) and issubclass(factory, base)),
+            None,
+        )
+    if kind is None:
+        raise TypeError(f"Register a class, not {factory!r}; or a function, with kind='model' or kind='dataset'.")
+    offer: Any = {name: factory}
+    catalogue().add(read_offer(kind, offer, factory.__module__)[0])
+    return factory
+
+
+def load_plugin_file(path: str | Path) -> None:
+    """Run a Python file that calls `register`, or has hooks as an installed plugin does."""
+    origin, before = Path(path).name, dict(catalogue().registered)
+    manager = pluggy.PluginManager(PROJECT)
+    manager.add_hookspecs(Specifications)
+    # Under a name that cannot be imported, its classes travel to workers by value.
+    manager.register(SimpleNamespace(**runpy.run_path(str(path), run_name=f"<{origin}>")), origin)
+    check_hooks(manager, origin)
+    for kind, hook in HOOKS.items():
+        for offer in getattr(manager.hook, hook)():
+            for entry in read_offer(kind, offer, f"<{origin}>"):
+                catalogue().add(entry)
+    if catalogue().registered == before:
+        raise ValueError(f"{path} registers nothing. Put @mtl.register above its class.")
+
+
+@dataclass(frozen=True)
+class Registered:
+    """What scripts and plugin files have registered, in a form that a worker process can take over."""
+
+    pickled: bytes
+
+    @classmethod
+    def snapshot(cls) -> "Registered":
+        registered = catalogue().registered
+        return cls(cloudpickle.dumps(registered) if registered else b"")
+
+    def restore(self) -> None:
+        if self.pickled:
+            catalogue().registered.update(cloudpickle.loads(self.pickled))
+
+
+def _make(kind: str, name: str, params: dict[str, Any]) -> Any:
+    factory = catalogue().find(kind, name).factory
+    if params:
+        check_parameter_names(factory, set(params))
+    return factory(**params)

@@ -1,0 +1,1 @@
+"""Paths, folds, metrics and the search for alpha and shape."""

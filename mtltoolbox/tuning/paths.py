@@ -1,0 +1,65 @@
+"""Grids of alpha, and warm-started paths along them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mtltoolbox.data.arrays import Array
+from mtltoolbox.problem import Problem, State
+from mtltoolbox.problem.strength import alpha_max, typical_alpha
+from mtltoolbox.solvers import Solution
+from mtltoolbox.tuning.training import Training
+
+
+@dataclass(frozen=True, eq=False)
+class Path:
+    """Fits along a grid of alpha, in the user's units."""
+
+    alphas: Array
+    #: n_alphas × T × d
+    coefs: Array
+    #: n_alphas × T
+    intercepts: Array
+    solutions: list[Solution]
+    tasks: Sequence[object]
+    features: Sequence[str]
+
+
+def default_alphas(problem: Problem, count: int = 20) -> Array:
+    """For a norm, from alpha_max down to 1% of it; else five decades around the scale that the data suggest."""
+    if top := alpha_max(problem):
+        return top * np.geomspace(1, 1e-2, count)
+    if problem.regularizer.path_rises:
+        return typical_alpha(problem) * np.geomspace(1e-3, 1, count)
+    return typical_alpha(problem) * np.geomspace(1e2, 1e-3, count)
+
+
+def fit_path(training: Training, problem: Problem, alphas: Array) -> Path:
+    """Solve in the order that suits the regularizer, and report in the order of `alphas`."""
+    n_features, n_tasks = training.sample.shape
+    coefs, intercepts = np.zeros((len(alphas), n_features, n_tasks)), np.zeros((len(alphas), n_tasks))
+    solutions: dict[int, Solution] = {}
+    trail: list[tuple[float, State]] = []
+    for index in np.argsort(alphas if problem.regularizer.path_rises else -alphas, kind="stable"):
+        at_alpha = problem.at(alphas[index])
+        state, solutions[index] = training.solve(at_alpha, predicted_start(at_alpha, trail))
+        trail = [*trail[-1:], (at_alpha.alpha, state)]
+        coef, intercepts[index] = training.model(at_alpha, state)
+        coefs[index] = coef.T
+    labels = training.setup.labels
+    ordered = [solutions[index] for index in range(len(alphas))]
+    return Path(alphas, coefs.transpose(0, 2, 1), intercepts, ordered, labels.tasks, labels.features)
+
+
+def predicted_start(problem: Problem, trail: list[tuple[float, State]]) -> State | None:
+    """The last solution or, if it is better, the line through the last two."""
+    if not trail:
+        return None
+    (first_alpha, first), (alpha, last) = trail[0], trail[-1]
+    if not problem.is_convex or not problem.penalty.terms or min(problem.alpha, alpha, abs(alpha - first_alpha)) == 0:
+        return last
+    reach = min(np.log(problem.alpha / alpha) / np.log(alpha / first_alpha), 1.0)
+    V = last.V + reach * (last.V - first.V)
+    V *= V * last.V > 0
+    return min(last, State(V, last.multipliers, memory=last.memory), key=problem.objective)

@@ -1,0 +1,149 @@
+"""Cross-validation in stages: alpha first, then the pooling of intercepts, then one shape parameter at a time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import Any
+
+import pandas as pd
+from sklearn.utils.parallel import Parallel, delayed
+
+from mtltoolbox.data.arrays import Array
+from mtltoolbox.regularizers import LearnedStructure, Regularizer
+from mtltoolbox.solvers import Solution
+from mtltoolbox.tuning.sampling import Samples
+from mtltoolbox.tuning.shapes import Choices, with_shape
+from mtltoolbox.tuning.trails import Fold, Ladder, Trail
+from mtltoolbox.tuning.training import Pooling, Training
+
+POOLING = "intercept_pooling"
+#: A non-convex fit creeps on long after its predictions have settled, so folds stop it at this tolerance.
+_NON_CONVEX_TOL = 1e-4
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What is to be chosen."""
+
+    regularizer: Regularizer
+    #: Shape parameters, and always `POOLING`.
+    space: dict[str, Choices]
+    #: None for a grid from the data.
+    alphas: Array | None
+    #: Whether to take the strongest alpha within one standard error of the best.
+    one_standard_error: bool = False
+
+    @property
+    def first(self) -> dict[str, Any]:
+        return {name: choices.values[0] for name, choices in self.space.items()}
+
+    @property
+    def tuned(self) -> list[str]:
+        """The parameters, besides alpha, that have more than one value."""
+        return [name for name, choices in self.space.items() if len(choices.values) > 1]
+
+    @property
+    def has_choices(self) -> bool:
+        return self.alphas is None or len(self.alphas) > 1 or bool(self.tuned)
+
+    def candidate(self, values: dict[str, Any]) -> tuple[Regularizer, Pooling]:
+        return with_shape(self.regularizer, {name: values[name] for name in values if name != POOLING}), values[POOLING]
+
+
+@dataclass(frozen=True)
+class Choice:
+    values: dict[str, Any]
+    alpha: float
+    #: A row for each point that was tried; None if nothing was.
+    results: pd.DataFrame | None = None
+    #: Fold fits at the chosen point that did not converge.
+    unconverged: list[Solution] = field(default_factory=list)
+
+
+def choose(plan: Plan, whole: Training, samples: Samples, n_jobs: int | None) -> Choice:
+    if not plan.has_choices or not samples.folds:
+        alpha = plan.alphas[0] if plan.alphas is not None else _untuned_alpha(plan, whole)
+        return Choice(plan.first, float(alpha))
+    if n_jobs in (None, 1):
+        return _Search(plan, whole, samples, lambda job, tasks: [job(*task) for task in tasks]).run()
+    with Parallel(n_jobs, prefer="threads") as parallel:
+        return _Search(plan, whole, samples, lambda job, tasks: parallel(delayed(job)(*task) for task in tasks)).run()
+
+
+def _untuned_alpha(plan: Plan, whole: Training) -> float:
+    """With too few rows to hold any out, a moderate strength."""
+    return Ladder.of(whole.problem(*plan.candidate(plan.first)), None).alpha(1)
+
+
+class _Search:
+    def __init__(self, plan: Plan, whole: Training, samples: Samples, run_jobs: Callable[..., Any]) -> None:
+        self.plan, self.whole, self.run_jobs = plan, whole, run_jobs
+        trainings = [Training(train, whole.setup) for train, _ in samples.folds]
+        self.folds = [
+            Fold(each, test.scaled(each.scaling)) for each, (_, test) in zip(trainings, samples.folds, strict=True)
+        ]
+        self.tried: list[dict[str, Any]] = []
+
+    def run(self) -> Choice:
+        for name, choices in self.plan.space.items():  # a bad value is an error before any work
+            for value in choices.values[1:] if choices.is_exhaustive else ():
+                self.whole.problem(*self.plan.candidate(self.plan.first | {name: value}))
+        self.values, self.trail = self.plan.first, self._trail(self.plan.first)
+        self.trail.explore(self.trail.problems[0].regularizer.path_rises)
+        for name, choices in self.plan.space.items():
+            self._tune(name, choices)
+        trail, rung = self.trail, self.trail.best
+        if self.plan.one_standard_error:
+            allowance = trail.rungs[rung].standard_error + 1e-300
+            trail.walk(-1, patience=1, allowance=allowance)
+            rung = min(each for each in trail.rungs if trail.rungs[each].loss <= trail.loss + allowance)
+        self._record(self.values, trail)
+        unconverged = [solution for solution in trail.rungs[rung].solutions if not solution.converged]
+        return Choice(self.values, trail.ladder.alpha(rung), pd.DataFrame(self.tried), unconverged)
+
+    def _tune(self, name: str, choices: Choices) -> None:
+        first, *others = choices.values
+        if choices.is_exhaustive or not all(isinstance(value, Real) for value in choices.values):
+            for value in others:
+                self._try(name, value)
+            return
+        above, below = (
+            sorted(v for v in others if v > first),
+            sorted((v for v in others if v < first), reverse=True),
+        )
+        for side in (above, below):
+            for value in side if self.values[name] == first else ():
+                if not self._try(name, value):
+                    break
+
+    def _try(self, name: str, value: Any) -> bool:
+        """Adopt the value if it is better, and say whether it is at least nearly as good."""
+        values, current = self.values | {name: value}, self.trail
+        trail = self._trail(values)
+        is_cold = name != POOLING and isinstance(trail.problems[0].regularizer, LearnedStructure)
+        if self.plan.alphas is not None and len(self.plan.alphas) > 1:
+            trail.explore(trail.problems[0].regularizer.path_rises)
+        else:
+            starts = zip(current.states[current.best], trail.problems, strict=True)
+            trail.refine(current.best, [None if is_cold or s.V.shape != p.zero().V.shape else s for s, p in starts])
+        is_near = trail.loss <= current.loss * (1 + 5e-4)
+        if trail.loss < current.loss * (1 - 1e-5):
+            (self.values, self.trail), (values, trail) = (values, trail), (self.values, current)
+        self._record(values, trail)
+        return is_near
+
+    def _trail(self, values: dict[str, Any]) -> Trail:
+        candidate = self.plan.candidate(values)
+        problems = [fold.training.problem(*candidate) for fold in self.folds]
+        for problem in problems:
+            problem.tol = problem.tol if problem.is_convex else max(problem.tol, _NON_CONVEX_TOL)
+        return Trail(self.folds, problems, Ladder.of(self.whole.problem(*candidate), self.plan.alphas), self.run_jobs)
+
+    def _record(self, values: dict[str, Any], trail: Trail) -> None:
+        values = values | {POOLING: self.whole.pseudo_rows(self.plan.regularizer, values[POOLING])}
+        self.tried += [
+            values
+            | {"alpha": trail.ladder.alpha(number), "loss": rung.loss}
+            | {"standard_error": rung.standard_error, "converged": rung.converged}
+            for number, rung in sorted(trail.rungs.items())
+        ]

@@ -1,0 +1,142 @@
+"""From a training sample to the problems that are solved on it: scaling, pooled intercepts and the pilot fit."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from mtltoolbox.data.arrays import Array
+from mtltoolbox.data.moments import Sample
+from mtltoolbox.data.scaling import Scaling
+from mtltoolbox.data.tasks import Labels
+from mtltoolbox.losses import Loss
+from mtltoolbox.problem import Problem, State
+from mtltoolbox.problem.fit import DataFit
+from mtltoolbox.problem.samples import data_fit, total_loss
+from mtltoolbox.regularizers import Context, Regularizer, Ridge, Shared
+from mtltoolbox.regularizers.base import bind
+from mtltoolbox.solvers import Solution, solve
+from mtltoolbox.solvers.base import Chooser
+
+#: A number of pseudo-rows, or "ratio" for the within-task over the between-task variance of y in each sample.
+Pooling = float | Literal["ratio"]
+#: Pseudo-rows for a task whose intercept would otherwise be infinite or undefined.
+_LEAST_POOLING = 0.1
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What stays the same for every fold and every candidate of one fit."""
+
+    labels: Labels
+    loss: Loss
+    choose: Chooser
+    is_wide: bool = False
+    fit_intercept: bool = True
+    standardize: bool | str = True
+    tol: float = 1e-6
+    max_iter: int = 2000
+    seed: int = 0
+
+
+class Training:
+    """One training sample. All that it learns, it learns from that sample alone."""
+
+    def __init__(self, sample: Sample, setup: Setup) -> None:
+        self.setup = setup
+        self.scaling = _learn_scaling(sample, setup)
+        self.sample = sample.scaled(self.scaling)
+        self.task_size = float(sample.targets.weight.mean())
+        self.context = Context(setup.labels, self.scaling, self._fit_pilot, self.task_size, setup.seed)
+        self._fits: dict[tuple[float, bool], DataFit] = {}
+
+    def pseudo_rows(self, regularizer: Regularizer, pooling: Pooling) -> float:
+        """κ, the number of pseudo-rows that each task gets."""
+        if not can_pool(regularizer, self.setup):
+            return 0.0
+        return self.sample.targets.variance_ratio() if pooling == "ratio" else float(pooling)
+
+    def problem(self, regularizer: Regularizer, pooling: Pooling) -> Problem:
+        bound = bind(regularizer, self.context)
+        fit = self._data_fit(self.pseudo_rows(regularizer, pooling), regularizer.intercepts == "equal")
+        return Problem(fit, bound, self.context, self.setup.tol)
+
+    def solve(self, problem: Problem, start: State | None = None) -> tuple[State, Solution]:
+        return solve(problem, self.setup.choose(problem), start, self.setup.max_iter)
+
+    def scaled_model(self, problem: Problem, state: State) -> tuple[Array, Array]:
+        """W and the intercepts of the scaled problem."""
+        return problem.coef(state), np.broadcast_to(problem.point(state).intercepts, self.context.n_tasks)
+
+    def model(self, problem: Problem, state: State) -> tuple[Array, Array]:
+        """The coefficients (T × d) and the intercepts, in the user's units."""
+        W, intercepts = self.scaled_model(problem, state)
+        return self.scaling.to_user(W).T, self.scaling.intercepts_to_user(W, intercepts)
+
+    def loss_on(self, scaled_sample: Sample, problem: Problem, state: State) -> float:
+        return total_loss(scaled_sample, self.setup.loss, *self.scaled_model(problem, state))
+
+    def _data_fit(self, pseudo_rows: float, is_merged: bool) -> DataFit:
+        if (pseudo_rows, is_merged) not in self._fits:
+            sample = self._merged if is_merged else self.sample
+            counts = np.maximum(pseudo_rows, _LEAST_POOLING * self._lacks_intercept(sample))
+            if counts.any():
+                targets, shares = self.setup.loss.pseudo_rows(np.full(len(counts), self._pooled_level))
+                sample = sample.with_pseudo_rows(targets, shares * counts[:, None])
+            self._fits[pseudo_rows, is_merged] = data_fit(
+                sample, self.setup.loss, self.task_size, self.setup.fit_intercept
+            )
+        return self._fits[pseudo_rows, is_merged]
+
+    def _lacks_intercept(self, sample: Sample) -> Array:
+        targets = sample.targets
+        return ((targets.weight == 0) | self.setup.loss.lacks_minimum(targets.mean)) & self.setup.fit_intercept
+
+    @cached_property
+    def _merged(self) -> Sample:
+        """All rows as one task, whose variable is √T·w as for any shared part."""
+        n_features, n_tasks = self.sample.shape
+        return self.sample.merged().scaled(Scaling(np.zeros(n_features), np.full(n_features, n_tasks**0.5), np.ones(1)))
+
+    @cached_property
+    def _pooled_level(self) -> float:
+        """The pooled model's predictor at the mean of the features."""
+        if self.setup.loss.is_squared:
+            return self.sample.targets.pooled_mean
+        if self._lacks_intercept(self._merged).any():
+            return 0.0
+        problem = Problem(self._data_fit(0.0, True), Shared(Ridge()), self.context, tol=1e-10)
+        problem = problem.at(self._pilot_shift(problem.fit) / self.context.n_tasks / 2)
+        state, _ = solve(problem, Chooser(self.setup.choose.solvers)(problem), None, 100)
+        return float(problem.point(state).intercepts[0] + self._merged.feature_mean @ state.V[:, 0])
+
+    def _pilot_shift(self, fit: DataFit) -> float:
+        """The ridge that is right if the features explain about as much variance as they leave."""
+        return fit.null.hessian.typical * fit.shape[0] / self.task_size
+
+    def _fit_pilot(self) -> Array:
+        fit = self._data_fit(0.0, False)
+        hessian, pull, shift = fit.null.hessian, -fit.null.gradient, self._pilot_shift(fit) / 3
+        pooled = hessian.tied().solve(pull.mean(axis=1, keepdims=True), shift / fit.shape[1]) * np.ones(fit.shape[1])
+        return pooled + hessian.solve(pull - hessian.apply(pooled), shift)
+
+
+def can_pool(regularizer: Regularizer, setup: Setup) -> bool:
+    return (
+        setup.fit_intercept and not setup.is_wide and regularizer.intercepts == "pooled" and len(setup.labels.tasks) > 1
+    )
+
+
+def _learn_scaling(sample: Sample, setup: Setup) -> Scaling:
+    n_features, n_tasks = sample.shape
+    centre = sample.feature_mean if setup.fit_intercept and not sample.is_sparse else np.zeros(n_features)
+    features, targets = np.ones(n_features), np.ones(n_tasks)
+    if setup.standardize:
+        ranges = sample.ranges
+        assert ranges is not None
+        features = ranges.spread(sample.feature_variance)
+        centre = np.where((ranges.low == ranges.high) & (centre != 0), ranges.low, centre)
+    if setup.standardize is True and setup.loss.scales_target:
+        targets = sample.targets.spread(by_task=setup.is_wide)
+    return Scaling(centre, features, targets)
