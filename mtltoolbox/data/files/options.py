@@ -13,6 +13,8 @@ class ReadOptions:
     task: str | None = None
     #: Whether each file's name is its task label. Several files and no `task` imply it.
     file_per_task: bool = False
+    #: Columns that must be there, whatever they hold.
+    targets: Sequence[str] = ()
     #: Other columns that are kept as written, as the task labels are: groups, ids.
     labels: Sequence[str] = ()
     #: Columns of categories, even if they look like numbers.
@@ -32,7 +34,7 @@ class ReadOptions:
     sheet: str | None = None
 
     def __post_init__(self) -> None:
-        for option in ("labels", "categorical", "numeric", "drop", "missing", "names"):
+        for option in ("targets", "labels", "categorical", "numeric", "drop", "missing", "names"):
             value = getattr(self, option) or ()
             object.__setattr__(self, option, (value,) if isinstance(value, str) else tuple(value))
         if self.delimiter in ("tab", r"\t"):
@@ -53,4 +55,4 @@ class ReadOptions:
 
     @property
     def named_columns(self) -> list[str]:
-        return [*self.drop, *self.numeric, *self.categorical, *self.label_columns]
+        return [*self.drop, *self.targets, *self.numeric, *self.categorical, *self.label_columns]

@@ -52,7 +52,7 @@ def read_table(paths: Paths, options: ReadOptions | None = None) -> pd.DataFrame
     except SparseFile as file:
         if len(files) > 1:
             raise
-        if replace(options, task=None) != ReadOptions(numeric=options.numeric):
+        if replace(options, task=None, targets=()) != ReadOptions():
             raise ValueError(f"{files[0]}: A sparse .mat file is read as it is, and takes no options.") from None
         return file.arrays
     return pd.DataFrame({name: _join([part.pop(name) for part in parts]) for name in list(parts[0])}, copy=False)

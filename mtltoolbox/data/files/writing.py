@@ -41,6 +41,11 @@ def write_table(table: pd.DataFrame | Iterable[pd.DataFrame], path: str | os.Pat
             file.writelines(_delimited(tables, _DELIMITERS[suffix], terminal=False))
 
 
+def csv_text(table: pd.DataFrame) -> str:
+    """What `write_table` puts in a CSV file."""
+    return b"".join(_delimited([_to_arrow(table)], ",", terminal=False)).decode()
+
+
 def _to_arrow(frame: pd.DataFrame) -> pa.Table:
     return pa.table([_column(values) for _, values in frame.items()], names=list(map(str, frame.columns)))
 

@@ -1,0 +1,3 @@
+from mtltoolbox.cli import main
+
+main()

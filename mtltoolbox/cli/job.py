@@ -1,0 +1,37 @@
+"""Data that is ready for the estimators."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from mtltoolbox.comparison.methods import make_estimator
+from mtltoolbox.data.inputs import Columns
+from mtltoolbox.estimators.base import TaskEstimator
+
+
+@dataclass(frozen=True)
+class Job:
+    X: Any
+    y: Any
+    task: str | None
+    #: "regression" or "classification".
+    kind: str
+    columns: Columns
+    sample_weight: Any = None
+    groups: Any = None
+    #: How the files were read, as JSON holds it. It is saved with a model, for `mtl predict`.
+    reading: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def classify(self) -> bool:
+        return self.kind == "classification"
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """The arguments of an estimator's `fit`."""
+        extras = {"sample_weight": self.sample_weight, "groups": self.groups}
+        return {"X": self.X, "y": self.y} | {name: value for name, value in extras.items() if value is not None}
+
+    def estimator(self, method: str, **settings: Any) -> TaskEstimator:
+        """The unfitted estimator for a text such as "l1q:q=3". Settings that are None keep their defaults."""
+        given = {name: value for name, value in settings.items() if value is not None}
+        return make_estimator(method, self.classify, task=self.task, columns=self.columns, **given)

@@ -1,0 +1,64 @@
+"""What the commands say beside their results. All of it goes to standard error."""
+
+import re
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import typer
+
+#: The library's advice is about Python arguments; here it has to be about flags.
+_AS_FLAGS = {
+    r"(?:the option )?`(task|categorical|numeric|drop|missing|names|encoding|delimiter|decimal|sheet)`": r"--\1",
+    r"(?:columns=)?Columns\((drop|categorical|missing)=\[(.+?)\]\)": r"--\1 \2",
+    r"unknown_task='population'": "--unknown-task population",
+    r"hold_out='tasks'": "--hold-out tasks",
+    r"\b(task|metric|kind|groups)=(?=[ ,.])": r"--\1",
+    r"\btest_size\b": "--test-size",
+    r"\bn_splits\b": "--n-splits",
+    r"\bsample_weight\b": "--weights",
+    r"\b[Uu]se a regressor": "Give --kind regression",
+}
+
+
+def printable(text: object) -> str:
+    """Text in which no escape sequence acts."""
+    return "".join(char if char.isprintable() or char == "\n" else repr(char)[1:-1] for char in str(text))
+
+
+def say(text: object) -> None:
+    typer.echo(printable(text), err=True)
+
+
+def listed(values: Iterable[object], most: int = 10) -> str:
+    texts = [str(value) for value in values]
+    return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
+
+
+def in_flags(message: object) -> str:
+    text = str(message)
+    for pattern, flag in _AS_FLAGS.items():
+        text = re.sub(pattern, flag, text)
+    return text
+
+
+@contextmanager
+def reporting(show_traceback: bool) -> Iterator[None]:
+    """Show each warning once, as a line of text, and end a user's mistake with one message and the exit code 1."""
+    shown = set()
+
+    def show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+        if str(message) not in shown:
+            shown.add(str(message))
+            say(f"Warning: {in_flags(message)}")
+
+    with warnings.catch_warnings():
+        warnings.showwarning = show_warning
+        try:
+            yield
+        except (ValueError, TypeError, OSError, MemoryError) as error:
+            if show_traceback or isinstance(error, BrokenPipeError):
+                raise
+            say(f"Error: {in_flags(error) or type(error).__name__}")
+            raise typer.Exit(1) from error
