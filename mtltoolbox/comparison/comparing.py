@@ -11,8 +11,9 @@ from rich.progress import track
 from sklearn.base import clone
 from sklearn.utils import check_random_state
 
+from mtltoolbox.comparison.method_result import MethodResult
 from mtltoolbox.comparison.methods import implied_kind, label_methods, prepare
-from mtltoolbox.comparison.result import Comparison, MethodResult
+from mtltoolbox.comparison.result import Comparison
 from mtltoolbox.comparison.running import Plan
 from mtltoolbox.comparison.study import Study, infer_kind
 from mtltoolbox.comparison.trial import Trial, failure

@@ -6,15 +6,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from rich.console import RenderableType
 from sklearn.base import clone
 
+from mtltoolbox.comparison import html
+from mtltoolbox.comparison.exports import Exports
 from mtltoolbox.comparison.intervals import CONFIDENCE, corrected_error, corrected_interval, defined_mean
+from mtltoolbox.comparison.method_result import MethodResult
 from mtltoolbox.comparison.methods import BASELINES
 from mtltoolbox.comparison.plain import plain_data
 from mtltoolbox.comparison.study import Study
-from mtltoolbox.comparison.terminal import as_text, render
-from mtltoolbox.comparison.trial import Trial, fit
+from mtltoolbox.comparison.table import Table
+from mtltoolbox.comparison.trial import fit
 from mtltoolbox.data.arrays import Array
 from mtltoolbox.tuning.folds import Split
 from mtltoolbox.tuning.metrics import Metric
@@ -23,31 +25,8 @@ from mtltoolbox.tuning.metrics import Metric
 TIE = 1e-9
 
 
-@dataclass(frozen=True)
-class MethodResult:
-    #: Unfitted; None if the method could not be built.
-    estimator: Any
-    #: One for each split.
-    trials: list[Trial]
-    #: Splits × tasks; NaN where the metric is undefined or the fit failed.
-    scores: Array
-
-    @property
-    def problem(self) -> Trial | None:
-        """The first trial that did not finish."""
-        return next((trial for trial in self.trials if trial.status != "ok"), None)
-
-    @property
-    def by_split(self) -> Array:
-        return defined_mean(self.scores, axis=1)
-
-    @property
-    def by_task(self) -> Array:
-        return defined_mean(self.scores, axis=0)
-
-
 @dataclass(frozen=True, repr=False, eq=False)
-class Comparison:
+class Comparison(Exports):
     """The result of `compare`. It prints as a table that ranks the methods that finished every split."""
 
     results: dict[str, MethodResult]
@@ -130,6 +109,12 @@ class Comparison:
         tie = TIE * abs(defined_mean(self.results[other].by_split))
         return bool(self._sign * low > tie and self._sign * high > tie)
 
+    def gains(self, method: str, other: str = "independent") -> pd.Series:
+        """By how much each task's mean score is better under `method` than under `other`."""
+        base = self.results[other].by_task
+        gain = self._sign * (self.results[method].by_task - base)
+        return pd.Series(np.where(np.abs(gain) <= TIE * np.abs(base), 0.0, gain), self.study.data.labels.tasks)
+
     @property
     def verdict(self) -> str:
         """Whether the winner can be told from the baselines."""
@@ -155,7 +140,7 @@ class Comparison:
         if untested := int((~self._tested.any(axis=0)).sum()):
             notes.append(f"{untested} of {self.study.data.n_tasks} tasks had no test rows in any split.")
         for label in self._labels:
-            notes.extend(_method_notes(label, self.results[label]))
+            notes.extend(self.results[label].notes(label))
         return notes
 
     def to_dict(self) -> dict[str, Any]:
@@ -186,16 +171,18 @@ class Comparison:
             }
         )
 
-    def __rich__(self) -> RenderableType:
+    def _table(self) -> Table:
         direction = "higher" if self.metric.higher_is_better else "lower"
         title = (
             f"{self.kind.capitalize()}, {self.study.data.n_tasks} tasks, {len(self.splits)} splits. "
             f"Mean {self.metric.name} over tasks; {direction} is better."
         )
-        return render(title, self.summary(), [self.verdict, *self.notes])
+        return Table(title, self.metric.name, self.summary(), self.verdict, self.notes)
 
-    def __repr__(self) -> str:
-        return as_text(self.__rich__())
+    def _report(self) -> str:
+        from mtltoolbox.comparison.pictures import sections  # matplotlib is slow to load
+
+        return html.page(self._table(), sections(self))
 
     @property
     def _labels(self) -> list[str]:
@@ -245,21 +232,4 @@ class Comparison:
     def _share_worse(self, label: str) -> float:
         if "independent" not in self.ranking:
             return np.nan
-        alone = self.results["independent"].by_task
-        loss = self._sign * (alone - self.results[label].by_task)
-        return float(defined_mean(np.where(np.isnan(loss), np.nan, loss > TIE * np.abs(alone))))
-
-
-def _method_notes(label: str, result: MethodResult) -> list[str]:
-    n_splits = len(result.trials)
-    if problem := result.problem:
-        count = sum(trial.status != "ok" for trial in result.trials)
-        outcome = "failed" if problem.status == "failed" else "does not apply"
-        return [f"{label} {outcome}{f' in {count} of {n_splits} splits' * (count < n_splits)}: {problem.reason}"]
-    notes = []
-    if stalled := sum(not trial.converged for trial in result.trials):
-        notes.append(f"{label} did not converge in {stalled} of {n_splits} splits.")
-    if warned := [message for trial in result.trials for message in trial.warnings]:
-        first_line = warned[0].strip().partition("\n")[0]
-        notes.append(f"{label} warned: {first_line}")
-    return notes
+        return float((self.gains(label).dropna() < 0).mean())
