@@ -26,8 +26,7 @@ def label_methods(methods: Any) -> dict[str, Any]:
     if methods is None:
         methods = DEFAULT_METHODS
     elif isinstance(methods, str):
-        # A comma starts a new method unless it is inside brackets or comes before another parameter.
-        methods = _known_names() if methods == "all" else re.split(r",(?![^\[(]*[\])]|\s*\w+\s*=)", methods)
+        methods = _known_names() if methods == "all" else split_methods(methods)
     elif hasattr(methods, "fit") or isinstance(methods, Regularizer):
         methods = [methods]
     if isinstance(methods, Mapping):
@@ -50,6 +49,11 @@ def implied_kind(methods: Mapping[str, Any], settings: Mapping[str, Any]) -> str
     if estimators and all(map(is_classifier, estimators)):
         return "classification"
     return "regression" if estimators and all(map(is_regressor, estimators)) else None
+
+
+def split_methods(text: str) -> list[str]:
+    """A comma starts a new method unless it is inside brackets or comes before another parameter."""
+    return re.split(r",(?![^\[(]*[\])]|\s*\w+\s*=)", text)
 
 
 def parse_method(text: str) -> tuple[str, dict[str, Any]]:
