@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     )
     from mtltoolbox.regularizers import Convex, Deviations, Regularizer, Split
     from mtltoolbox.solvers import Solver
+    from mtltoolbox.stability import stability_selection
     from mtltoolbox.verification import verify
 
 _HOMES = {
@@ -46,6 +47,7 @@ _HOMES = {
     ],
     "regularizers": ["Convex", "Deviations", "Regularizer", "Split"],
     "solvers": ["Solver"],
+    "stability": ["stability_selection"],
     "verification": ["verify"],
 }
 _SUBPACKAGES = ("datasets", "losses", "plots", "registry", "regularizers", "solvers", "testing")
@@ -73,6 +75,7 @@ __all__ = [
     "load",
     "register",
     "save",
+    "stability_selection",
     "verify",
 ]
 

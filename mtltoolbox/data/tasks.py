@@ -1,11 +1,15 @@
 """Checked, numeric multi-task data: what every layout of input becomes."""
 
 from dataclasses import dataclass, replace
+from itertools import product
+from numbers import Integral
 from typing import Self
 
+import numpy as np
 import pandas as pd
 
 from mtltoolbox.data.arrays import Array, Matrix
+from mtltoolbox.errors import suggest
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,16 @@ class Labels:
     ordered: bool = True
     #: For each feature, the input column that it came from; a category's dummies share one.
     columns: tuple[str, ...] = ()
+
+    def features_of(self, key: object, option: str) -> Array:
+        """The positions of a feature, or of all that came from an input column, given by name or number."""
+        names = [str(key), f"x{key}"] if isinstance(key, Integral) else [str(key)]
+        for name, known in product(names, (self.features, self.columns)):
+            if name in known:
+                return np.flatnonzero(np.array(known) == name)
+        raise ValueError(
+            f"{option} names the unknown feature {key!r}. {suggest(key, dict.fromkeys(self.columns + self.features))}"
+        )
 
 
 @dataclass(frozen=True)

@@ -46,10 +46,13 @@ class TaskEstimator(BaseEstimator):
         if self.unknown_task not in ("error", "population"):
             raise ValueError(f"unknown_task must be 'error' or 'population', not {self.unknown_task!r}.")
         data, schema = read(
-            X, y, sample_weight, groups, task=self.task, columns=self.columns, classify=is_classifier(self)
+            X, y, sample_weight, groups, task=self.task, columns=self._columns(), classify=is_classifier(self)
         )
         self._adopt(schema)
         return data
+
+    def _columns(self) -> Columns | None:
+        return self.columns
 
     def _adopt(self, schema: Schema) -> None:
         """Set every attribute that follows from the schema."""

@@ -1,9 +1,12 @@
 """Predictions of a model that is linear in each task."""
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
+from sklearn.utils.validation import check_is_fitted
 
 from mtltoolbox.data.arrays import Array, Matrix
+from mtltoolbox.estimators.coefficients import coef_table
 
 #: Coefficients are gathered for this many cells of X at a time, which stay in the cache.
 BLOCK_CELLS = 2**15
@@ -16,6 +19,16 @@ class LinearPredictor:
     intercept_: Array
     population_coef_: Array
     population_intercept_: float
+
+    def coef_table(self) -> pd.DataFrame:
+        """A row for each task and feature, with its `coef` and a `status`.
+
+        "unmeasured": the task never measured the feature, and `coef` is NaN. "zero": the model leaves it out.
+        "specific": a split method gives the task a part of its own there or, for other methods, at most half of the
+        tasks have that sign. "shared": the rest.
+        """
+        check_is_fitted(self, "coef_")
+        return coef_table(self)
 
     def _decision(self, X: Matrix, task: Array | None) -> Array:
         coef, intercept = self.coef_, self.intercept_

@@ -1,6 +1,7 @@
 """Losses: functions of a target and a linear predictor."""
 
 from mtltoolbox.losses.base import Loss
+from mtltoolbox.losses.by_task import ByTask
 from mtltoolbox.losses.huber import Huber
 from mtltoolbox.losses.logistic import Logistic
 from mtltoolbox.losses.poisson import Poisson
@@ -9,4 +10,4 @@ from mtltoolbox.losses.squared import Squared
 
 BUILTIN = (Squared, Logistic, Huber, Poisson, SquareRoot)
 
-__all__ = ["BUILTIN", "Huber", "Logistic", "Loss", "Poisson", "SquareRoot", "Squared"]
+__all__ = ["BUILTIN", "ByTask", "Huber", "Logistic", "Loss", "Poisson", "SquareRoot", "Squared"]

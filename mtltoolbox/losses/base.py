@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mtltoolbox.component import Component, optional
+from mtltoolbox.component import Component, implements, optional
 from mtltoolbox.data.arrays import Array
 from mtltoolbox.data.rows import Rows
 
@@ -53,6 +53,18 @@ class Loss(Component, ABC):
     def response(self, z: Array) -> Array:
         """What a model predicts at z: the target, or for classes the probability of +1."""
         return z
+
+    def task_response(self, z: Array, task: Array) -> Array:
+        """`response`, for predictors of the given tasks."""
+        return self.response(z)
+
+    def scaled_tasks(self, n_tasks: int) -> Array:
+        """For each task, whether `standardize` may rescale its target."""
+        return np.full(n_tasks, self.scales_target)
+
+    def has(self, method: str) -> bool:
+        """Whether an optional method is there."""
+        return implements(self, method)
 
     def bind(self, rows: Rows) -> "Loss":
         """Check the parameters and the targets, and return the loss for these rows."""

@@ -29,6 +29,11 @@ class Point(ABC):
     @abstractmethod
     def intercepts(self) -> Array: ...
 
+    @property
+    def unpenalized(self) -> Array:
+        """The coefficients of the features that have been taken out of W, as intercepts have."""
+        return np.zeros((0, 1))
+
     @abstractmethod
     def slack(self, scale: float) -> float | None:
         """The loss's share of the duality gap when its derivatives, times `scale`, are the dual point."""
@@ -98,6 +103,10 @@ class _PointThrough(Point):
     @cached_property
     def intercepts(self) -> Array:
         return self.outer.intercepts
+
+    @property
+    def unpenalized(self) -> Array:
+        return self.outer.unpenalized
 
     @cached_property
     def hessian(self) -> Hessian:

@@ -1,5 +1,7 @@
 """Exact minimisation over the directions that a penalty leaves free, which a valid dual point needs."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from mtltoolbox.data.arrays import Array, inner
@@ -7,6 +9,20 @@ from mtltoolbox.data.hessians import Grams, kronecker_sum
 from mtltoolbox.problem.fit import DataFit, Point
 
 _MOST_DIRECTIONS = 2000
+
+
+def newton_descent(fit: DataFit, point: Point, step_at: Callable[[Point], Array]) -> tuple[Point, bool]:
+    """Take damped Newton steps, and say whether they ended at the minimum."""
+    scale = abs(fit.null.value)
+    for attempt in range(60):
+        step = step_at(point)
+        if inner(point.gradient, step) <= (1e-24 if attempt < 3 else 1e-19) * scale:
+            return point, True
+        for length in 0.5 ** np.arange(40):
+            if (moved := fit.at(point.W - length * step)).value <= point.value + 1e-13 * scale:
+                break
+        point = moved
+    return point, False
 
 
 class FreeDirections:
@@ -17,25 +33,22 @@ class FreeDirections:
         self._curvature: Grams | None = None
 
     def minimise(self, point: Point) -> Point | None:
-        """The best point among the moves, by Newton's method; None if they are too many or there is no best."""
+        """The best point among the moves; None if they are too many or there is no best."""
         if self.basis.shape[1] == 0:
             return point
-        if self.basis.shape[1] * self.fit.shape[0] > _MOST_DIRECTIONS:
+        if self.basis.shape[1] * self.fit.shape[0] > _MOST_DIRECTIONS or self.fit.null.hessian.blocks() is None:
             return None
-        scale, decrement = abs(self.fit.null.value), np.inf
-        for attempt in range(30):
-            if self._curvature is None or (not self.fit.is_quadratic and decrement > 1e-8 * scale):
-                if (blocks := point.hessian.blocks()) is None:
-                    return None
-                self._curvature = Grams(kronecker_sum(blocks, self.basis)[None], 1)
-            slope = (point.gradient @ self.basis).reshape(-1, 1)
+        point, is_best = newton_descent(self.fit, point, self._newton_step)
+        return point if is_best else None
+
+    def _newton_step(self, point: Point) -> Array:
+        slope = (point.gradient @ self.basis).reshape(-1, 1)
+        if self._curvature is not None:
             step = self._curvature.solve(slope, 0.0)
-            decrement = inner(slope, step)
-            if decrement <= (1e-24 if attempt < 3 else 1e-19) * scale:
-                return point
-            move = step.reshape(self.fit.shape[0], -1) @ self.basis.T
-            for length in 0.5 ** np.arange(20):
-                if (moved := self.fit.at(point.W - length * move)).value <= point.value + 1e-13 * scale:
-                    break
-            point = moved
-        return None
+            # The last curvature will do to confirm that next to nothing is left.
+            if self.fit.is_quadratic or inner(slope, step) <= 1e-24 * abs(self.fit.null.value):
+                return step.reshape(self.fit.shape[0], -1) @ self.basis.T
+        blocks = point.hessian.blocks()
+        assert blocks is not None
+        self._curvature = Grams(kronecker_sum(blocks, self.basis)[None], 1)
+        return self._curvature.solve(slope, 0.0).reshape(self.fit.shape[0], -1) @ self.basis.T

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from mtltoolbox.component import implements
 from mtltoolbox.data.arrays import Array, inner, quotient
 from mtltoolbox.data.factored import weighted_hessian
 from mtltoolbox.data.hessians import Hessian
@@ -46,7 +45,7 @@ class RowFit(DataFit):
         import cvxpy as cp
 
         design = self.rows.design
-        if not implements(self.loss, "cvxpy"):
+        if not self.loss.has("cvxpy"):
             raise NotApplicable(f"the loss {self.loss.name} has no cvxpy expression")
         if design.X.size * len(self.weights) > _CVXPY_ENTRIES * design.X.shape[0]:
             raise NotApplicable(f"the design has more than {_CVXPY_ENTRIES:,} entries")
@@ -111,7 +110,7 @@ class _RowPoint(Point):
         fit = self.fit
         if scale == 1:
             return 0.0
-        if not implements(fit.loss, "conjugate"):
+        if not fit.loss.has("conjugate"):
             return None
         conjugates = fit.loss.conjugate(fit.rows.y, scale * quotient(self._first, fit.weights))
         return self.value + inner(fit.weights, conjugates) - scale * inner(self._first, self._predictor)

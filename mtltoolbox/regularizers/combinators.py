@@ -78,8 +78,4 @@ class OffSubspace(Regularizer):
 
 def describe_deviations(fitted: Fitted) -> dict[str, Any]:
     mean, deviations = fitted.parts[0], sum(fitted.parts[2:], fitted.parts[1])
-    return {
-        "mean": fitted.mean(mean),
-        "deviations": fitted.table(deviations),
-        "deviating_tasks": fitted.active_tasks(deviations),
-    }
+    return {"mean": fitted.mean(mean), "deviations": fitted.table(deviations), **fitted.outliers(deviations)}

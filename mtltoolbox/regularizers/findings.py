@@ -89,8 +89,16 @@ class Fitted:
         names = self.context.labels.features
         return [names[row] for row in np.flatnonzero(W.any(axis=1))]
 
-    def active_tasks(self, W: Array) -> list[Any]:
-        return self.tasks[W.any(axis=0)].tolist()
+    def standing_out(self, sizes: Array) -> list[Any]:
+        """The tasks whose size is over three times the median and over a quarter of the largest.
+
+        An alpha that predicts well leaves many sizes small but not zero, so being non-zero marks too many.
+        """
+        return self.tasks[sizes > max(3 * np.quantile(sizes, 0.5, method="lower"), sizes.max() / 4)].tolist()
+
+    def outliers(self, own_parts: Array) -> dict[str, Any]:
+        distance = np.linalg.norm(own_parts, axis=0)
+        return {"distance": self.by_task(distance), "outlier_tasks": self.standing_out(distance)}
 
     def by_task(self, values: Array) -> pd.Series:
         return pd.Series(values, index=self.tasks)

@@ -18,6 +18,8 @@ class Solver(Component, ABC):
 
     #: Set by the chooser, for solvers that hand subproblems to others.
     choose: Callable[[Problem], "Solver"]
+    #: Set by the chooser under `solver="auto"`: the solvers that rank after this one.
+    runners_up: Sequence["Solver"] = ()
 
     @abstractmethod
     def refusal(self, problem: Problem) -> str | None:
@@ -41,10 +43,10 @@ class Chooser:
 
     def __call__(self, problem: Problem) -> Solver:
         ranked = [self.wanted] if self.wanted else sorted(self.solvers, key=lambda solver: solver.rank(problem))
-        for solver in ranked:
+        for place, solver in enumerate(ranked, 1):
             if solver.refusal(problem) is None:
                 chosen = copy.copy(solver)
-                chosen.choose = Chooser(self.solvers)
+                chosen.choose, chosen.runners_up = Chooser(self.solvers), ranked[place:]
                 return chosen
         reasons = "; ".join(f"{solver.name!r}: {solver.refusal(problem)}" for solver in ranked)
         others = [solver.name for solver in self.solvers if solver.refusal(problem) is None]

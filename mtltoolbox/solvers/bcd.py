@@ -19,6 +19,8 @@ class Bcd(QuadraticSolver):
     Sweeps are extrapolated as in Bertrand & Massias 2021.
     """
 
+    patience = 40  # sweeps crawl where features are nearly dependent, which a factorisation does not mind
+
     def refusal(self, problem: Problem) -> str | None:
         if reason := super().refusal(problem):
             return reason

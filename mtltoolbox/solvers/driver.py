@@ -39,7 +39,8 @@ def solve(problem: Problem, solver: Solver, start: State | None, max_iter: int) 
     last = record[-1]
     history, errors = np.array([(each.objective, each.error) for each in record]).T
     converged = _is_optimal(problem, last) or state.is_final
-    return state, Solution(last.objective, last.gap, converged, len(record), solver.name, history, errors)
+    name = state.memory.get("relief") or solver.name
+    return state, Solution(last.objective, last.gap, converged, len(record), name, history, errors)
 
 
 def solve_subproblem(problem: Problem, iterate: Iteration, start: State, rounds: int = _INNER_ROUNDS) -> State:

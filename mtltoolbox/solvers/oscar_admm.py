@@ -57,17 +57,19 @@ class OscarAdmm(Solver):
         )
         objective = np.inf
         while True:
-            basis = multiplicative_updates(fit, basis, admm.codes, 2 * problem.alpha * regularizer.basis_ridge)
+            basis, shortfall = multiplicative_updates(
+                fit, basis, admm.codes, 2 * problem.alpha * regularizer.basis_ridge
+            )
             disagreement = admm.sweep(fit.on_basis(basis))
             factors = Factors(basis, admm.codes.copy())
             state = State(factors.W, learned=factors)
             objective, previous = problem.objective(state), objective
-            state.residual = abs(previous - objective) + disagreement
+            state.residual = abs(previous - objective) + disagreement + shortfall
             yield state
 
 
-def multiplicative_updates(fit: LeastSquares, basis: Array, codes: Array, ridge: float) -> Array:
-    """Equation 3.5, repeated until U settles."""
+def multiplicative_updates(fit: LeastSquares, basis: Array, codes: Array, ridge: float) -> tuple[Array, float]:
+    """Equation 3.5, repeated until U settles; and what entries that are stuck near zero could still gain."""
     blocks = fit.hessian.blocks()
     assert blocks is not None
     P, Q, u = kronecker_sum(blocks, codes.T), (fit.linear @ codes.T).ravel(), basis.ravel()
@@ -78,14 +80,15 @@ def multiplicative_updates(fit: LeastSquares, basis: Array, codes: Array, ridge:
         np.maximum(-Q, 0),
     )
     for _ in range(50):
-        # The floor keeps entries from becoming denormal numbers, which are slow.
+        # An entry that underflows could never come back.
         u, previous = (
-            np.maximum(u * np.sqrt(quotient(P_minus @ u + Q_plus, P_plus @ u + Q_minus + ridge * u)), 1e-50),
+            np.maximum(u * np.sqrt(quotient(P_minus @ u + Q_plus, P_plus @ u + Q_minus + ridge * u)), 1e-12 * u.max()),
             u,
         )
         if np.abs(u - previous).max() <= 1e-5 * u.max():
             break
-    return u.reshape(basis.shape)
+    urge = np.maximum(Q - P @ u - ridge * u, 0)
+    return u.reshape(basis.shape), float(quotient(urge**2, P.diagonal() + ridge).sum() / 2)
 
 
 class PairwiseAdmm:

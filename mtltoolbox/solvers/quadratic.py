@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from itertools import islice
 
 from mtltoolbox.component import implements
 from mtltoolbox.problem import Problem, State
@@ -12,6 +13,9 @@ from mtltoolbox.solvers.working_set import suits_working_sets, working_sets
 
 class QuadraticSolver(Solver, ABC):
     """Give `minimise`, for a convex problem with a quadratic fit. Newton steps and working sets come with it."""
+
+    #: Under `solver="auto"`, the rounds after which the next solver takes over a least-squares problem.
+    patience: int | None = None
 
     @abstractmethod
     def minimise(self, problem: Problem, start: State) -> Iterator[State]: ...
@@ -31,5 +35,19 @@ class QuadraticSolver(Solver, ABC):
 
     def _on_all_rows(self, problem: Problem, start: State) -> Iterator[State]:
         if problem.fit.is_quadratic:
-            return self.minimise(problem, start)
-        return proximal_newton(problem, start, self.minimise)
+            return self._relay(problem, start)
+        return proximal_newton(problem, start, self._relay)
+
+    def _relay(self, problem: Problem, state: State) -> Iterator[State]:
+        """`minimise`, until it proves slow. Later fits that start from its result then go straight to the relief."""
+        others = (each for each in self.runners_up if isinstance(each, QuadraticSolver) and not each.refusal(problem))
+        if self.patience is None or not self.runners_up:
+            yield from self.minimise(problem, state)
+            return
+        steps = self.minimise(problem, state)
+        for state in islice(steps, 0 if state.memory.get("relief") else self.patience):  # noqa: B020
+            yield state
+        relief = next(others, None)
+        for state in relief.minimise(problem, state) if relief else steps:  # noqa: B020
+            state.memory["relief"] = relief and relief.name
+            yield state

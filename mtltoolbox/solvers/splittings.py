@@ -111,7 +111,9 @@ class Consensus(Splitting):
         V, first = self.V.copy(), 1
         for columns, part in zip(self.penalty.columns, self.penalty.parts, strict=True):
             if part.main is not None:
-                V[:, columns] = z[:, self.blocks[first + part.main]]
+                # Every term on the part itself keeps its exact zeros.
+                plain = [z[:, self.blocks[at]] for at, term in enumerate(part.terms, first) if term.operator is None]
+                V[:, columns] = z[:, self.blocks[first + part.main]] * np.all(plain, axis=0)
             first += len(part.terms)
         scale = rho / (self.problem.alpha or 1.0)
         return State(V, [(z[:, block], scale * (s[:, block] - z[:, block])) for block in self.blocks[1:]])

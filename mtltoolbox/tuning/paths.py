@@ -24,6 +24,11 @@ class Path:
     solutions: list[Solution]
     tasks: Sequence[object]
     features: Sequence[str]
+    #: What each feature, and each task's target, was divided by.
+    feature_scale: Array
+    target_scale: Array
+    #: T × d: True where a task never measured the feature. None if no cell was empty.
+    unmeasured: Array | None = None
 
 
 def default_alphas(problem: Problem, count: int = 20) -> Array:
@@ -49,7 +54,8 @@ def fit_path(training: Training, problem: Problem, alphas: Array) -> Path:
         coefs[index] = coef.T
     labels = training.setup.labels
     ordered = [solutions[index] for index in range(len(alphas))]
-    return Path(alphas, coefs.transpose(0, 2, 1), intercepts, ordered, labels.tasks, labels.features)
+    scales = training.spreads
+    return Path(alphas, coefs.transpose(0, 2, 1), intercepts, ordered, labels.tasks, labels.features, *scales)
 
 
 def predicted_start(problem: Problem, trail: list[tuple[float, State]]) -> State | None:

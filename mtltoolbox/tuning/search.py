@@ -56,6 +56,8 @@ class Choice:
     alpha: float
     #: A row for each point that was tried; None if nothing was.
     results: pd.DataFrame | None = None
+    #: The mean held-out loss at the chosen point.
+    loss: float | None = None
     #: Fold fits at the chosen point that did not converge.
     unconverged: list[Solution] = field(default_factory=list)
 
@@ -99,7 +101,9 @@ class _Search:
             rung = min(each for each in trail.rungs if trail.rungs[each].loss <= trail.loss + allowance)
         self._record(self.values, trail)
         unconverged = [solution for solution in trail.rungs[rung].solutions if not solution.converged]
-        return Choice(self.values, trail.ladder.alpha(rung), pd.DataFrame(self.tried), unconverged)
+        return Choice(
+            self.values, trail.ladder.alpha(rung), pd.DataFrame(self.tried), trail.rungs[rung].loss, unconverged
+        )
 
     def _tune(self, name: str, choices: Choices) -> None:
         first, *others = choices.values

@@ -14,8 +14,8 @@ from mtltoolbox.solvers import Solution
 from mtltoolbox.tuning.paths import predicted_start
 from mtltoolbox.tuning.training import Training
 
-#: Gains under this share of the loss do not keep a walk going.
-_FLAT = 1e-4
+#: Gains do not keep a walk going if they are under these shares of the best loss, or of the strongest alpha's.
+_FLAT, _EXACT = 1e-4, 1e-7
 
 
 @dataclass(frozen=True)
@@ -102,13 +102,15 @@ class Trail:
     def walk(self, direction: int, patience: int, must_cover: range = range(0), allowance: float = 0.0) -> None:
         """Extend one end until it is `patience` rungs past every loss within `allowance` of the best."""
         while (end := direction * max(direction * rung for rung in self.rungs)) + direction in self.ladder.rungs:
-            floor = self.loss * (1 + _FLAT)
+            floor = self.loss * (1 + _FLAT) + _EXACT * self.rungs[min(self.rungs)].loss
             if allowance:
                 is_past = self.rungs[end].loss > self.loss + allowance
             else:
                 first_good = min(direction * rung for rung, each in self.rungs.items() if each.loss <= floor)
                 is_past = direction * end - first_good >= patience
             is_steep = self.rungs[end].loss > 1.1 * self.loss and self.ladder.usual != self.ladder.rungs
+            if not self.rungs[end].converged and direction > 0 and self.ladder.usual != self.ladder.rungs:
+                return  # weaker fits would be harder still
             if is_past and (end + direction not in must_cover or is_steep):
                 return
             known = [rung for rung in (end - direction, end) if rung in self.states]

@@ -1,23 +1,27 @@
 """From a training sample to the problems that are solved on it: scaling, pooled intercepts and the pilot fit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
 from mtltoolbox.data.arrays import Array
+from mtltoolbox.data.hessians import embed
 from mtltoolbox.data.moments import Sample
 from mtltoolbox.data.scaling import Scaling
 from mtltoolbox.data.tasks import Labels
-from mtltoolbox.losses import Loss
+from mtltoolbox.errors import NotApplicable
+from mtltoolbox.losses import ByTask, Loss
 from mtltoolbox.problem import Problem, State
 from mtltoolbox.problem.fit import DataFit
 from mtltoolbox.problem.samples import data_fit, total_loss
+from mtltoolbox.problem.unpenalized import Profiled
 from mtltoolbox.regularizers import Context, Regularizer, Ridge, Shared
 from mtltoolbox.regularizers.base import bind
 from mtltoolbox.solvers import Solution, solve
 from mtltoolbox.solvers.base import Chooser
+from mtltoolbox.tuning.control import Control
 
 #: A number of pseudo-rows, or "ratio" for the within-task over the between-task variance of y in each sample.
 Pooling = float | Literal["ratio"]
@@ -32,9 +36,13 @@ class Setup:
     labels: Labels
     loss: Loss
     choose: Chooser
+    control: Control = field(default_factory=Control)
+    #: Whether the targets are different quantities: each is scaled by itself, and intercepts are not pooled.
     is_wide: bool = False
     fit_intercept: bool = True
     standardize: bool | str = True
+    #: Added to the reported intercepts.
+    offset: float = 0.0
     tol: float = 1e-6
     max_iter: int = 2000
     seed: int = 0
@@ -48,8 +56,18 @@ class Training:
         self.scaling = _learn_scaling(sample, setup)
         self.sample = sample.scaled(self.scaling)
         self.task_size = float(sample.targets.weight.mean())
-        self.context = Context(setup.labels, self.scaling, self._fit_pilot, self.task_size, setup.seed)
+        #: The features that are rows of W; the regularizer sees no others.
+        self.penalized = kept = setup.control.penalized(sample.shape[0])
+        visible = Scaling(self.scaling.centre[kept], self.scaling.features[kept], self.scaling.targets)
+        self.context = Context(
+            setup.control.visible(setup.labels), visible, self._fit_pilot, self.task_size, setup.seed
+        )
         self._fits: dict[tuple[float, bool], DataFit] = {}
+
+    @property
+    def spreads(self) -> tuple[Array, Array]:
+        """What standardising divides each feature, and each task's target, by."""
+        return self.scaling.features / self.setup.control.weights, self.scaling.targets
 
     def pseudo_rows(self, regularizer: Regularizer, pooling: Pooling) -> float:
         """κ, the number of pseudo-rows that each task gets."""
@@ -58,7 +76,7 @@ class Training:
         return self.sample.targets.variance_ratio() if pooling == "ratio" else float(pooling)
 
     def problem(self, regularizer: Regularizer, pooling: Pooling) -> Problem:
-        bound = bind(regularizer, self.context)
+        bound = self.setup.control.constrain(bind(regularizer, self.context), regularizer.name)
         fit = self._data_fit(self.pseudo_rows(regularizer, pooling), regularizer.intercepts == "equal")
         return Problem(fit, bound, self.context, self.setup.tol)
 
@@ -67,27 +85,38 @@ class Training:
 
     def scaled_model(self, problem: Problem, state: State) -> tuple[Array, Array]:
         """W and the intercepts of the scaled problem."""
-        return problem.coef(state), np.broadcast_to(problem.point(state).intercepts, self.context.n_tasks)
+        point, W, n_tasks = problem.point(state), problem.coef(state), self.context.n_tasks
+        if len(point.unpenalized):
+            W = embed(W, self.penalized, self.sample.shape[0])
+            W[self.setup.control.unpenalized] = point.unpenalized * (len(point.intercepts) / n_tasks) ** 0.5
+        return W, np.broadcast_to(point.intercepts, n_tasks)
 
     def model(self, problem: Problem, state: State) -> tuple[Array, Array]:
         """The coefficients (T × d) and the intercepts, in the user's units."""
         W, intercepts = self.scaled_model(problem, state)
-        return self.scaling.to_user(W).T, self.scaling.intercepts_to_user(W, intercepts)
+        return self.scaling.to_user(W).T, self.scaling.intercepts_to_user(W, intercepts) + self.setup.offset
 
     def loss_on(self, scaled_sample: Sample, problem: Problem, state: State) -> float:
         return total_loss(scaled_sample, self.setup.loss, *self.scaled_model(problem, state))
 
     def _data_fit(self, pseudo_rows: float, is_merged: bool) -> DataFit:
+        """Cached, so that its factorisations serve every candidate."""
         if (pseudo_rows, is_merged) not in self._fits:
-            sample = self._merged if is_merged else self.sample
-            counts = np.maximum(pseudo_rows, _LEAST_POOLING * self._lacks_intercept(sample))
-            if counts.any():
-                targets, shares = self.setup.loss.pseudo_rows(np.full(len(counts), self._pooled_level))
-                sample = sample.with_pseudo_rows(targets, shares * counts[:, None])
-            self._fits[pseudo_rows, is_merged] = data_fit(
-                sample, self.setup.loss, self.task_size, self.setup.fit_intercept
-            )
+            fit, control = self._whole_fit(pseudo_rows, is_merged), self.setup.control
+            if len(control.unpenalized):
+                fit = Profiled(fit, control.own, control.shared)
+            self._fits[pseudo_rows, is_merged] = fit
         return self._fits[pseudo_rows, is_merged]
+
+    def _whole_fit(self, pseudo_rows: float, is_merged: bool) -> DataFit:
+        sample = self._merged if is_merged else self.sample
+        if is_merged and isinstance(self.setup.loss, ByTask):
+            raise NotApplicable("Tasks with different losses cannot be fitted as one task.")
+        counts = np.maximum(pseudo_rows, _LEAST_POOLING * self._lacks_intercept(sample))
+        if counts.any():
+            targets, shares = self.setup.loss.pseudo_rows(np.full(len(counts), self._pooled_level))
+            sample = sample.with_pseudo_rows(targets, shares * counts[:, None])
+        return data_fit(sample, self.setup.loss, self.task_size, self.setup.fit_intercept)
 
     def _lacks_intercept(self, sample: Sample) -> Array:
         targets = sample.targets
@@ -104,9 +133,9 @@ class Training:
         """The pooled model's predictor at the mean of the features."""
         if self.setup.loss.is_squared:
             return self.sample.targets.pooled_mean
-        if self._lacks_intercept(self._merged).any():
+        if isinstance(self.setup.loss, ByTask) or self._lacks_intercept(self._merged).any():
             return 0.0
-        problem = Problem(self._data_fit(0.0, True), Shared(Ridge()), self.context, tol=1e-10)
+        problem = Problem(self._whole_fit(0.0, True), Shared(Ridge()), self.context, tol=1e-10)
         problem = problem.at(self._pilot_shift(problem.fit) / self.context.n_tasks / 2)
         state, _ = solve(problem, Chooser(self.setup.choose.solvers)(problem), None, 100)
         return float(problem.point(state).intercepts[0] + self._merged.feature_mean @ state.V[:, 0])
@@ -137,6 +166,6 @@ def _learn_scaling(sample: Sample, setup: Setup) -> Scaling:
         assert ranges is not None
         features = ranges.spread(sample.feature_variance)
         centre = np.where((ranges.low == ranges.high) & (centre != 0), ranges.low, centre)
-    if setup.standardize is True and setup.loss.scales_target:
-        targets = sample.targets.spread(by_task=setup.is_wide)
-    return Scaling(centre, features, targets)
+    if setup.standardize is True:
+        targets = np.where(setup.loss.scaled_tasks(n_tasks), sample.targets.spread(by_task=setup.is_wide), 1.0)
+    return Scaling(centre, features * setup.control.weights, targets)

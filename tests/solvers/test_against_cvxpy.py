@@ -5,15 +5,14 @@ import numpy as np
 import pytest
 from formulas import LOSSES, N_FEATURES, N_TASKS, PENALTIES, data_term, minimum
 from problems import bare, make_case
+from solvers.checks import ALPHA, check_solvers, optimum
 
 import mtltoolbox as mtl
-from mtltoolbox import registry
 from mtltoolbox.losses import BUILTIN as BUILTIN_LOSSES
 from mtltoolbox.regularizers import BUILTIN, Factorized, LearnedStructure
 
 pytestmark = pytest.mark.filterwarnings("ignore:Solution may be inaccurate")
 
-ALPHA = 0.08
 CASES = [
     pytest.param(name, params, penalty, id=f"{name}{number}")
     for name, variants in PENALTIES.items()
@@ -21,29 +20,6 @@ CASES = [
 ]
 SETTINGS = [(loss, design) for loss in ("squared", "logistic") for design in ("dense", "shared", "sparse")]
 SETTINGS += [("huber", "holes"), ("poisson", "dense"), ("sqrt", "dense")]
-
-
-def optimum(case, loss, penalty, n_features=N_FEATURES, equal_intercepts=False, fit_intercept=True):
-    W = cp.Variable((n_features, N_TASKS))
-    intercepts = cp.Variable() * np.ones(N_TASKS) if equal_intercepts else cp.Variable(N_TASKS)
-    return minimum(data_term(case.tasks, loss, W, intercepts * fit_intercept) + ALPHA * penalty(W))
-
-
-def check_solvers(case, regularizer, loss, best, **settings):
-    solved = []
-    for solver in ["auto", *registry.names("solver")]:
-        try:
-            solution = case.fit(bare(regularizer, loss, alpha=ALPHA, solver=solver, **settings)).solution_
-        except mtl.NotApplicable:
-            continue
-        solved.append(solver)
-        assert solution.converged, solver
-        assert solution.objective == pytest.approx(best, rel=1e-6), solver
-        if solver != "cvxpy":
-            assert solution.solver != "cvxpy"
-            assert solution.gap <= 1e-6 * solution.objective
-        assert solution.gap is None or solution.gap >= solution.objective - best - 2e-8, solver
-    assert {"auto", "admm", "cvxpy"} <= set(solved)
 
 
 def test_every_convex_method_and_loss_has_a_formula():

@@ -5,6 +5,7 @@ from typing import Any
 from mtltoolbox.data.arrays import Array, row_norms
 from mtltoolbox.data.sweeps import RowRule
 from mtltoolbox.regularizers.base import Grid, Regularizer
+from mtltoolbox.regularizers.blocks.feature_groups import GroupNorms, read_groups
 from mtltoolbox.regularizers.blocks.simple import Ridge, RowNorm
 from mtltoolbox.regularizers.blocks.sparse_group import SparseGroup, shrinkage, sparse_group_rule
 from mtltoolbox.regularizers.context import Context
@@ -13,10 +14,16 @@ from mtltoolbox.regularizers.context import Context
 class L21(RowNorm):
     """‖W‖₂,₁ = Σ_j ‖w^j‖₂
 
-    All tasks use the same few features.
+    All tasks use the same few features. With `groups`, "columns" or lists of features, a group enters whole.
 
     Source: Obozinski, Taskar & Jordan 2010.
     """
+
+    def __init__(self, groups: Any = None) -> None:
+        self.groups = groups
+
+    def bind(self, context: Context) -> Regularizer:
+        return self if self.groups is None else GroupNorms(read_groups(self.groups, context.labels), by_task=False)
 
     def row_values(self, W: Array) -> Array:
         return row_norms(W)

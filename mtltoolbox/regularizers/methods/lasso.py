@@ -6,17 +6,26 @@ import numpy as np
 
 from mtltoolbox.data.arrays import Array
 from mtltoolbox.data.sweeps import RowRule
+from mtltoolbox.regularizers.base import Regularizer
+from mtltoolbox.regularizers.blocks.feature_groups import GroupNorms, read_groups
 from mtltoolbox.regularizers.blocks.simple import RowNorm
 from mtltoolbox.regularizers.blocks.sparse_group import soft_threshold, sparse_group_rule
+from mtltoolbox.regularizers.context import Context
 
 
 class Lasso(RowNorm):
     """‖W‖₁
 
-    Each task uses a few features of its own.
+    Each task uses a few features of its own. With `groups`, "columns" or lists of features, a group enters whole.
 
     Source: Tibshirani 1996.
     """
+
+    def __init__(self, groups: Any = None) -> None:
+        self.groups = groups
+
+    def bind(self, context: Context) -> Regularizer:
+        return self if self.groups is None else GroupNorms(read_groups(self.groups, context.labels), by_task=True)
 
     def row_values(self, W: Array) -> Array:
         return np.abs(W).sum(axis=1)

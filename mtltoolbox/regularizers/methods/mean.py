@@ -34,8 +34,7 @@ class Mean(Regularizer):
         return OffSubspace(np.full((context.n_tasks, 1), context.n_tasks**-0.5)) + self._number("ridge") * Ridge()
 
     def describe(self, fitted: Fitted) -> dict[str, Any]:
-        distance = np.linalg.norm(fitted.W - fitted.W.mean(axis=1, keepdims=True), axis=0)
-        return {"mean": fitted.mean(fitted.W), "distance": fitted.by_task(distance)}
+        return {"mean": fitted.mean(fitted.W), **fitted.outliers(fitted.W - fitted.W.mean(axis=1, keepdims=True))}
 
 
 class RobustMean(Regularizer):
@@ -50,9 +49,7 @@ class RobustMean(Regularizer):
         return Deviations(TaskNorms())
 
     def describe(self, fitted: Fitted) -> dict[str, Any]:
-        findings = describe_deviations(fitted)
-        findings["outlier_tasks"] = findings.pop("deviating_tasks")
-        return findings
+        return describe_deviations(fitted)
 
 
 class SharedLasso(Regularizer):

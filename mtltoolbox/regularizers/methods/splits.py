@@ -66,8 +66,7 @@ class RobustL21(_SharedAndSpecific):
 
     def describe(self, fitted: Fitted) -> dict[str, Any]:
         shared, specific = fitted.parts
-        findings = {"support": fitted.support(shared), "outlier_tasks": fitted.active_tasks(specific)}
-        return super().describe(fitted) | findings
+        return super().describe(fitted) | {"support": fitted.support(shared)} | fitted.outliers(specific)
 
 
 class RobustTrace(_SharedAndSpecific):
@@ -86,7 +85,7 @@ class RobustTrace(_SharedAndSpecific):
 
     def describe(self, fitted: Fitted) -> dict[str, Any]:
         shared, specific = fitted.parts
-        return super().describe(fitted) | fitted.subspace(shared) | {"outlier_tasks": fitted.active_tasks(specific)}
+        return super().describe(fitted) | fitted.subspace(shared) | fitted.outliers(specific)
 
 
 class SparseTrace(_SharedAndSpecific):

@@ -104,10 +104,8 @@ class SqrtFused(LearnedStructure):
 
 
 def _describe_changes(fitted: Fitted, order: Array) -> dict[str, Any]:
-    """Also the size of the jump into each task that differs from the one before it."""
+    """Also the size of the jump into each task from the one before it, and the jumps that stand out."""
     jumps = np.zeros(len(order))
     jumps[order[1:]] = np.linalg.norm(np.diff(fitted.W[:, order]), axis=0)
-    return {
-        "support": fitted.support(fitted.W),
-        "change_points": fitted.by_task(jumps).iloc[order[jumps[order] > 0]],
-    }
+    changes = {"jumps": fitted.by_task(jumps).iloc[order], "change_points": fitted.standing_out(jumps)}
+    return {"support": fitted.support(fitted.W), **changes}
