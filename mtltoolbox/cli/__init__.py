@@ -7,7 +7,11 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
+from mtltoolbox.cli.compare import compare
+from mtltoolbox.cli.fit import fit
 from mtltoolbox.cli.messages import reporting
+from mtltoolbox.cli.predict import predict
+from mtltoolbox.cli.show import show
 
 
 class _Commands(TyperGroup):
@@ -25,6 +29,10 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+
+
+for command in (compare, fit, predict, show):
+    app.command()(command)
 
 
 def _print_version(asked: bool) -> None:

@@ -1,11 +1,13 @@
 """Data that is ready for the estimators."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from mtltoolbox.comparison.methods import make_estimator
+from mtltoolbox.comparison.methods import make_estimator, parse_method
 from mtltoolbox.data.inputs import Columns
 from mtltoolbox.estimators.base import TaskEstimator
+from mtltoolbox.registry import get_loss
 
 
 @dataclass(frozen=True)
@@ -33,5 +35,17 @@ class Job:
 
     def estimator(self, method: str, **settings: Any) -> TaskEstimator:
         """The unfitted estimator for a text such as "l1q:q=3". Settings that are None keep their defaults."""
-        given = {name: value for name, value in settings.items() if value is not None}
-        return make_estimator(method, self.classify, task=self.task, columns=self.columns, **given)
+        return make_estimator(method, self.classify, task=self.task, columns=self.columns, **read_settings(**settings))
+
+
+def read_settings(**given: Any) -> dict[str, Any]:
+    """Estimator parameters from options, where a loss may be "huber:delta=2" and alpha "0.1,1"."""
+    settings = {name: value for name, value in given.items() if value is not None}
+    if isinstance(loss := settings.get("loss"), str) and ":" in loss:
+        name, parameters = parse_method(loss)
+        settings["loss"] = get_loss(name, **parameters)
+    if isinstance(alpha := settings.get("alpha"), str):
+        with suppress(ValueError):  # "cv", or a mistake that the estimator explains
+            alphas = [float(each) for each in alpha.split(",")]
+            settings["alpha"] = alphas if len(alphas) > 1 else alphas[0]
+    return settings

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from mtltoolbox import registry
-from mtltoolbox.cli.job import Job
+from mtltoolbox.cli.job import Job, read_settings
 from mtltoolbox.cli.messages import listed, say
 from mtltoolbox.cli.options import DataOptions, split_commas
 from mtltoolbox.comparison.methods import implied_kind
@@ -39,7 +39,7 @@ def load_job(options: DataOptions, loss: str | None) -> Job:
         job = replace(job, groups=job.X[match_column(options.groups, job.X)])
     if aside := {column.name for column in (job.sample_weight, job.groups) if column is not None} - {job.task}:
         job = replace(job, X=job.X.drop(columns=list(aside)))
-    asked = options.kind or (implied_kind({}, {"loss": loss}) if loss else None)
+    asked = options.kind or (implied_kind({}, read_settings(loss=loss)) if loss else None)
     job = replace(job, kind=str(asked or job.kind or infer_kind(job.X, job.y)))
     _describe(job, options, is_inferred=not (asked or options.dataset))
     return job
@@ -58,6 +58,7 @@ def _from_files(options: DataOptions) -> Job:
     reading = ReadOptions(
         task=options.task,
         targets=targets,
+        located=True,
         labels=[options.groups] if options.groups else [],
         numeric=[*(options.numeric or ()), *([options.weights] if options.weights else ())],
         encoding=options.encoding or "utf-8",

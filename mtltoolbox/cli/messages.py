@@ -12,7 +12,8 @@ import typer
 _AS_FLAGS = {
     r"(?:the option )?`(task|categorical|numeric|drop|missing|names|encoding|delimiter|decimal|sheet)`": r"--\1",
     r"(?:columns=)?Columns\((drop|categorical|missing)=\[(.+?)\]\)": r"--\1 \2",
-    r"unknown_task='population'": "--unknown-task population",
+    r"Fill them, or fit with columns=Columns\(impute=True\)": "Fill them: this model was fitted without imputation",
+    r"\bSet unknown_task='population'": "Give --unknown-task population",
     r"hold_out='tasks'": "--hold-out tasks",
     r"\b(task|metric|kind|groups)=(?=[ ,.])": r"--\1",
     r"\btest_size\b": "--test-size",

@@ -45,6 +45,8 @@ Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a 
 Loss = Annotated[str | None, typer.Option(metavar="NAME", help="A registered loss. By default squared, or logistic.")]
 Jobs = Annotated[int, typer.Option(metavar="N", help="How many cores to use; -1 is all.")]
 Seed = Annotated[int, typer.Option(metavar="N", min=0, help="The seed of splits, folds and random starts.")]
+Folds = Annotated[int | None, typer.Option(metavar="N", min=2, help="The number of folds for tuning; 5 by default.")]
+ModelPath = Annotated[Path, typer.Argument(help="A model file from 'mtl fit', 'mtl compare --save' or mtl.save.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 

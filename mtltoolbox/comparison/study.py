@@ -82,9 +82,8 @@ class Study:
 
     def notes(self) -> list[str]:
         notes = []
-        if self.schema.n_imputed is not None:
-            counts = dict(zip(self.schema.features.sources, self.schema.n_imputed.tolist(), strict=True))
-            holed = [f"{name} ({count})" for name, count in counts.items() if count]
+        if counts := self.schema.imputed_by_column():
+            holed = [f"{name} ({count})" for name, count in counts.items()]
             notes.append(
                 f"Imputed {sum(counts.values())} empty cells from each split's training rows: "
                 f"{', '.join(holed[:10])}{', ...' if len(holed) > 10 else ''}."

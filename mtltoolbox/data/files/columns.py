@@ -29,6 +29,7 @@ class ColumnReader:
 
     def __init__(self, name: str, role: Role | None, missing: Sequence[str]) -> None:
         self.name, self.role, self.missing = name, role, missing
+        self.must_be_numeric = role == "numeric"
         #: A value that made this a column of text.
         self.word: str | None = None
         #: A word such as "None" that was read as a missing number before the kind was known.
@@ -57,6 +58,8 @@ class ColumnReader:
         text = pc.utf8_trim_whitespace(cells)
         text = pc.if_else(pc.is_in(text, pa.array([*numbers.NO_NUMBER, *self.missing])), None, text)
         parsed = numbers.parse(text, chunk.decimal)
+        if self.must_be_numeric and parsed.null_count == len(parsed):
+            parsed = pc.index_in(pc.utf8_lower(text), pa.array(["false", "true"])).cast(pa.float64())
         if parsed.null_count == text.null_count:
             if self.role is None and self.word is None:
                 blanks = {as_label(cell) for cell in cells.unique().drop_null().to_pylist()}

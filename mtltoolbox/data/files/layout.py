@@ -21,10 +21,10 @@ def find_header(rows: Sequence[Sequence[str]], options: ReadOptions) -> tuple[li
     if not any(filled):
         raise ValueError("The file is empty.")
     check_limit(max(filled), MAX_COLUMNS, "columns", "Save sparse data as a .mat file.")
-    if options.names:
-        return _given_header(rows, list(options.names))
     full = [at for at, count in enumerate(filled) if count > max(filled) / 2]
     wanted = options.named_columns
+    if options.names and not (options.only_named and any(has_columns(rows[at], wanted) for at in full)):
+        return _given_header(rows, _needed_names(options, max(map(len, rows))))
     at = next((at for at in full if has_columns(rows[at], wanted)), full[0])
     if not (wanted and has_columns(rows[at], wanted)):
         _refuse_data_as_header(rows[at], at + 1)
@@ -42,6 +42,12 @@ def refuse_totals_row(last: Chunk) -> None:
     word = column[-1].as_py().strip()
     if _TOTALS.fullmatch(word) and 0 < column.index(column[-1]).as_py() == len(column) - 1:
         raise ValueError(f"Row {last.rows[-1]} starts with {word!r}, so it seems to be a summary. Delete it.")
+
+
+def _needed_names(options: ReadOptions, width: int) -> list[str]:
+    """New rows may lack the last columns, such as the target, if those are not asked for."""
+    names = list(options.names)
+    return names[:width] if options.only_named and has_columns(names[:width], options.named_columns) else names
 
 
 def _given_header(rows: Sequence[Sequence[str]], names: list[str]) -> tuple[list[str], int]:

@@ -27,6 +27,10 @@ class ReadOptions:
     missing: Sequence[str] = ()
     #: The column names of a file that has no header.
     names: Sequence[str] = ()
+    #: Whether columns that no option names are left out, unchecked, as for new rows of a fitted model.
+    only_named: bool = False
+    #: Whether the index is each row's (file, row), by which the estimators' errors then name it.
+    located: bool = False
     encoding: str = "utf-8"
     #: None, here and below, is worked out from the file.
     delimiter: str | None = None

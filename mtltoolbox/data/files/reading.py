@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from mtltoolbox.data.arrays import Array
 from mtltoolbox.data.files.categories import as_label, join_categoricals, to_categorical
 from mtltoolbox.data.files.chunk import Chunk
 from mtltoolbox.data.files.columns import Values
@@ -25,6 +26,8 @@ from mtltoolbox.data.files.schema import Schema
 from mtltoolbox.data.files.workbook import read_workbook
 
 Paths: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+#: A file's position among the files, and the numbers of some of its rows.
+Place: TypeAlias = tuple[int, Array]
 
 _READERS = {
     ".mat": read_matlab,
@@ -44,18 +47,20 @@ def read_table(paths: Paths, options: ReadOptions | None = None) -> pd.DataFrame
     options = _completed(files, options)
     check_limit(sum(file.stat().st_size for file in files), MAX_FILE_BYTES, "bytes", _TOO_LARGE)
     check_limit(sum(count_cells(f) for f in files if _reader(f) is read_parquet), MAX_CELLS, "cells", _TOO_LARGE)
-    parts, n_cells = [], 0
+    parts, places, n_cells = [], [], 0
     try:
-        for part in _read_parts(files, options):
+        for part, place in _read_parts(files, options):
             check_limit(n_cells := n_cells + sum(map(len, part.values())), MAX_CELLS, "cells", _TOO_LARGE)
             parts.append(part)
+            places.append(place)
     except SparseFile as file:
         if len(files) > 1:
             raise
-        if replace(options, task=None, targets=()) != ReadOptions():
+        if not options.only_named and replace(options, task=None, targets=(), located=False) != ReadOptions():
             raise ValueError(f"{files[0]}: A sparse .mat file is read as it is, and takes no options.") from None
         return file.arrays
-    return pd.DataFrame({name: _join([part.pop(name) for part in parts]) for name in list(parts[0])}, copy=False)
+    columns = {name: _join([part.pop(name) for part in parts]) for name in list(parts[0])}
+    return pd.DataFrame(columns, index=_located(files, places) if options.located else None, copy=False)
 
 
 def read_chunks(paths: Paths, options: ReadOptions | None = None) -> Iterator[pd.DataFrame]:
@@ -64,10 +69,11 @@ def read_chunks(paths: Paths, options: ReadOptions | None = None) -> Iterator[pd
     A chunk has only its own categories, and a column with no role is float NaN until it has a value.
     """
     files = _files(paths)
-    first = 0
-    for part in _read_parts(files, _completed(files, options)):
+    options, first = _completed(files, options), 0
+    for part, place in _read_parts(files, options):
         frame = pd.DataFrame(part, copy=False)
-        frame.index = pd.RangeIndex(first, first := first + len(frame))
+        counted = pd.RangeIndex(first, first := first + len(frame))
+        frame.index = _located(files, [place]) if options.located else counted
         yield frame
 
 
@@ -93,7 +99,7 @@ def _reader(file: Path) -> Callable[[Path, ReadOptions], Iterator[Chunk]]:
 
 def _completed(files: list[Path], options: ReadOptions | None) -> ReadOptions:
     options = options or ReadOptions()
-    if options.file_per_task or (options.task is None and len(files) > 1):
+    if options.file_per_task or (options.task is None and len(files) > 1 and not options.only_named):
         options = replace(options, task=options.task or "task", file_per_task=True)
     elif options.task is None and _reader(files[0]) is read_matlab:
         options = replace(options, task="task")
@@ -103,17 +109,24 @@ def _completed(files: list[Path], options: ReadOptions | None) -> ReadOptions:
     return options
 
 
-def _read_parts(files: list[Path], options: ReadOptions) -> Iterator[dict[str, Values]]:
+def _read_parts(files: list[Path], options: ReadOptions) -> Iterator[tuple[dict[str, Values], Place]]:
     schema = None
-    for file in files:
+    for number, file in enumerate(files):
         try:
             for chunk in _chunks(file, options):
                 schema = schema or Schema(chunk, options)
-                yield _task_from_name(file, chunk, options) | schema.read(chunk)
+                yield _task_from_name(file, chunk, options) | schema.read(chunk), (number, chunk.rows)
         except SparseFile:
             raise
         except ValueError as error:
             raise ValueError(f"{file}: {error}") from error
+
+
+def _located(files: list[Path], places: list[Place]) -> pd.MultiIndex:
+    rows = np.concatenate([rows for _, rows in places])
+    numbers = np.repeat([number for number, _ in places], [len(rows) for _, rows in places])
+    levels = [pd.Index(list(map(str, files))), pd.RangeIndex(rows.min(), rows.max() + 1)]
+    return pd.MultiIndex(levels, [numbers, rows - rows.min()], names=["file", "row"], verify_integrity=False)
 
 
 def _chunks(file: Path, options: ReadOptions) -> Iterator[Chunk]:

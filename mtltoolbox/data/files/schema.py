@@ -25,8 +25,11 @@ class Schema:
         missing: dict[str | None, list[str]] = {None: []}
         for entry in options.missing:
             name, _, code = entry.rpartition("=")
-            missing.setdefault(names.match(name) if name else None, []).append(code.strip())
+            if not name or name in names or not options.only_named:
+                missing.setdefault(names.match(name) if name else None, []).append(code.strip())
         dropped = {names.match(name) for name in options.drop}
+        dropped |= columns.keys() - spelling.keys() if options.only_named else set()
+        self._only_named = options.only_named
         self._dropped = ColumnNames(dropped)
         self._readers = {
             name: ColumnReader(spelling.get(name, name), roles.get(name), missing[None] + missing.get(name, []))
@@ -46,7 +49,8 @@ class Schema:
 
     def _locate(self, header: Sequence[str]) -> list[int]:
         positions = _positions(header)
-        if extra := [name for name in positions if name not in self._kept and name not in self._dropped]:
+        extra = [name for name in positions if name not in self._kept and name not in self._dropped]
+        if extra and not self._only_named:
             raise ValueError(f"The columns {extra[:10]} are not in the first file. All files need the same ones.")
         names = ColumnNames(positions)
         return [positions[names.match(name)] for name in self._readers]

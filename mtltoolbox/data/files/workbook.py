@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineWorkbook, CellError
 
 from mtltoolbox.data.files.chunk import Chunk
 from mtltoolbox.data.files.layout import HEADER_ROWS, find_header, has_columns
@@ -47,12 +47,15 @@ def _choose_sheet(book: CalamineWorkbook, options: ReadOptions) -> str:
 
 
 def _cells(book: CalamineWorkbook, sheet: str, options: ReadOptions, limit: int | None = None) -> list[list[str]]:
-    rows = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False, nrows=limit)
+    cells = book.get_sheet_by_name(sheet, load_merged_cells=False)
+    rows = cells.to_python(skip_empty_area=False, nrows=limit, preserve_errors=True)
     return [[_as_text(cell, options.decimal or ".") for cell in row] for row in rows]
 
 
 def _as_text(cell: object, decimal: str) -> str:
     """The cell as a CSV file would hold it, so that both follow one set of rules."""
+    if isinstance(cell, CellError):
+        return cell.value
     if isinstance(cell, float):
         return repr(cell).removesuffix(".0").replace(".", decimal)
     return str(cell).removesuffix(" 00:00:00") if isinstance(cell, datetime.datetime) else str(cell)

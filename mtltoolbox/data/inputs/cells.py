@@ -69,6 +69,8 @@ class Cells:
             known = known.astype(int)
         elif known.dtype.kind == "b" and self.is_text:
             known = known.astype(str)
+        elif known.dtype.kind == "M" and self.is_text:
+            values = plain(pd.to_datetime(values, errors="coerce", format="ISO8601", utc=True))
         places = pd.Index(known).get_indexer(pd.Index(values))
         return self.spread(np.where(places < 0, UNSEEN, places), EMPTY)
 

@@ -64,6 +64,12 @@ class Schema:
         roles = dict(zip(self.features.columns, kinds, strict=True))
         return {name: "task" if name == self.task_column else roles.get(name, "dropped") for name in self.columns}
 
+    def imputed_by_column(self) -> dict[str, int]:
+        """How many cells were imputed in the fitted rows, for each column that had any."""
+        if self.n_imputed is None:
+            return {}
+        return {name: n for name, n in zip(self.features.sources, self.n_imputed.tolist(), strict=True) if n}
+
     def encode(self, X: Any, unknown_task: str = "error") -> Encoded:
         """New rows, coded as the fitted ones were. Columns that the fit did not use may be absent."""
         rows = InputRows.read(X)
@@ -135,7 +141,7 @@ def read_task_column(table: Table, position: int, allow_fractions: bool = False)
     cells = Cells.read(column, f"the task column {name!r}")
     if (cells.codes == EMPTY).any():
         where = table.where(int(cells.codes.argmin()))
-        raise ValueError(f"The task label is missing in {where} of column {name!r}. Give it one or remove the row.")
+        raise ValueError(f"The task label is missing in {where}, column {name!r}. Give it one or remove the row.")
     if cells.values.dtype.kind == "f" and np.isinf(cells.values).any():
         where = table.where(cells.first_row(np.isinf(cells.values)))
         raise ValueError(f"The task column {name!r} holds infinity in {where}. Correct or remove it.")

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from numbers import Integral
 from typing import Any, Self
 
@@ -36,7 +36,8 @@ class Table:
             if len(set(names)) < len(names):
                 twice = Counter(names).most_common(1)[0][0]
                 raise ValueError(f"X has more than one column called {twice!r}. Rename or remove one.")
-            return cls(X, names, named=names != _numbered(len(names)))
+            table = cls(X, names, named=names != _numbered(len(names)))
+            return replace(table, where=partial(_row_of_file, X.index)) if X.index.names == ["file", "row"] else table
         if isinstance(X, list | tuple):
             X = to_array(X)
         X = check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False, ensure_min_samples=min_rows)
@@ -139,3 +140,8 @@ def _name(label: Any) -> str:
 @lru_cache(maxsize=4)
 def _numbered(n_columns: int) -> tuple[str, ...]:
     return tuple(f"x{position}" for position in range(n_columns))
+
+
+def _row_of_file(index: pd.MultiIndex, position: int) -> str:
+    file, row = index[position]
+    return f"row {row} of {file}"
