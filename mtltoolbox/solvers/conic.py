@@ -64,6 +64,7 @@ def solve_programme(programme: Any, side: int) -> bool:
     for options in attempts:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Solution may be inaccurate")
+            warnings.filterwarnings("ignore", r"pnorm with .* \(error: 0\.00e\+00\)")
             try:
                 programme.solve(**options)
             except cp.SolverError:
