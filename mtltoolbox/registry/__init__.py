@@ -1,8 +1,8 @@
 """Losses, regularizers, solvers, models and data sets by name."""
 
 import runpy
+import traceback
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, TypeVar
@@ -25,9 +25,22 @@ __all__ = ["Entry", "PluginWarning", "Registered", "hookimpl", "suggest"]
 _Factory = TypeVar("_Factory")
 
 
-@cache
+_catalogue: Catalogue | None = None
+
+
 def catalogue() -> Catalogue:
-    return Catalogue()
+    global _catalogue
+    if _catalogue is None:
+        _catalogue = Catalogue()  # set first, since a plugin may use the registry as it loads
+        _catalogue.load_installed()
+    return _catalogue
+
+
+def troubles() -> list[tuple[str, str]]:
+    """Each plugin that failed to load and each name that is taken twice, with what is wrong."""
+    clashes = catalogue().clashes()  # this asks every hook, so it comes first
+    broken = [(origin, f"The plugin {origin} failed to load. {why}") for origin, why in catalogue().failures.items()]
+    return [*broken, *clashes.items()]
 
 
 def entries(kind: str) -> list[Entry]:
@@ -96,7 +109,20 @@ def register(factory: _Factory, name: str | None = None, *, kind: str | None = N
 
 def load_plugin_file(path: str | Path) -> None:
     """Run a Python file that calls `register`, or has hooks as an installed plugin does."""
-    origin, before = Path(path).name, dict(catalogue().registered)
+    before = dict(catalogue().registered)
+    try:
+        _run_plugin_file(path)
+    except Exception as error:
+        catalogue().registered = before
+        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
+        where = f" at line {lines[-1]}" if lines else ""
+        raise ValueError(f"The plugin file {path} failed{where}. {type(error).__name__}: {error}") from error
+    if catalogue().registered == before:
+        raise ValueError(f"{path} registers nothing. Put @mtl.register above its class.")
+
+
+def _run_plugin_file(path: str | Path) -> None:
+    origin = str(path)
     manager = pluggy.PluginManager(PROJECT)
     manager.add_hookspecs(Specifications)
     # Under a name that cannot be imported, its classes travel to workers by value.
@@ -106,8 +132,6 @@ def load_plugin_file(path: str | Path) -> None:
         for offer in getattr(manager.hook, hook)():
             for entry in read_offer(kind, offer, f"<{origin}>"):
                 catalogue().add(entry)
-    if catalogue().registered == before:
-        raise ValueError(f"{path} registers nothing. Put @mtl.register above its class.")
 
 
 @dataclass(frozen=True)
@@ -118,7 +142,8 @@ class Registered:
 
     @classmethod
     def snapshot(cls) -> "Registered":
-        registered = catalogue().registered
+        # Workers are handed rows, and a data set's function may hold on to all of them.
+        registered = {key: entry for key, entry in catalogue().registered.items() if entry.kind != "dataset"}
         return cls(cloudpickle.dumps(registered) if registered else b"")
 
     def restore(self) -> None:

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib.metadata import entry_points
+from itertools import combinations
 from typing import Any
 
 import pluggy
@@ -17,6 +18,7 @@ from mtltoolbox.regularizers import Regularizer
 from mtltoolbox.solvers import Solver
 
 BASES: dict[str, type] = {"loss": Loss, "regularizer": Regularizer, "solver": Solver}
+_METHODS = ("regularizer", "model")
 
 
 class PluginWarning(UserWarning):
@@ -42,6 +44,10 @@ class Entry:
         named = inspect.signature(self.factory).parameters.values()
         return {each.name: each.default for each in named if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)}
 
+    @property
+    def required(self) -> list[str]:
+        return [name for name, default in self.parameters.items() if default is inspect.Parameter.empty]
+
 
 class Catalogue:
     def __init__(self) -> None:
@@ -53,16 +59,19 @@ class Catalogue:
         #: What scripts and plugin files registered; workers have to be told of these.
         self.registered: dict[tuple[str, str], Entry] = {}
         self._offered: dict[str, list[Entry]] = {}
+
+    def load_installed(self) -> None:
         for point in entry_points(group=PROJECT):
-            origin = (
-                point.dist.name if point.dist and point.dist.name == point.name else f"{point.name} ({point.value})"
-            )
+            package = point.dist.name if point.dist else point.value
+            origin = package if not self.manager.has_plugin(package) else f"{package} ({point.name})"
             try:
                 self.manager.register(point.load(), origin)
                 check_hooks(self.manager, origin)
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 self.manager.unregister(name=origin)
                 self._report(origin, error)
+        # A plugin that calls `register` as it loads has had the offers collected too soon.
+        self._offered.clear()
 
     def entries(self, kind: str) -> list[Entry]:
         if kind not in HOOKS:
@@ -74,6 +83,8 @@ class Catalogue:
     def find(self, kind: str, name: str) -> Entry:
         entries = self.entries(kind)
         found = [entry for entry in entries if entry.name == name]
+        if kind == "model" and found:  # a model is looked up first, and must not hide a regularizer
+            found += [entry for entry in self.entries("regularizer") if entry.name == name]
         if len(found) > 1:
             raise _clash(*found[:2])
         if not found:
@@ -83,12 +94,21 @@ class Catalogue:
 
     def add(self, entry: Entry) -> None:
         """Register an entry. A new version of the same definition, as from a notebook cell run again, replaces it."""
-        for other in self.entries(entry.kind):
+        for other in self._namespace(entry.kind):
             if other.name == entry.name:
                 redefines = other is self.registered.get((entry.kind, entry.name)) and _place(other) == _place(entry)
                 if not redefines:
                     raise _clash(other, entry)
         self.registered[entry.kind, entry.name] = entry
+
+    def clashes(self) -> dict[str, str]:
+        """For each name that is taken twice, a message that names both."""
+        pairs = (pair for kind in HOOKS for pair in combinations(self._namespace(kind), 2))
+        return {first.name: str(_clash(first, second)) for first, second in pairs if first.name == second.name}
+
+    def _namespace(self, kind: str) -> list[Entry]:
+        """The entries that a name of this kind must differ from: regularizers and models are both methods."""
+        return [entry for each in (_METHODS if kind in _METHODS else [kind]) for entry in self.entries(each)]
 
     def _collect(self, kind: str) -> list[Entry]:
         entries = []
@@ -101,7 +121,7 @@ class Catalogue:
                 self._report(hook.plugin_name, error)
         return entries
 
-    def _report(self, origin: str, error: Exception) -> None:
+    def _report(self, origin: str, error: BaseException) -> None:
         self.failures[origin] = f"{type(error).__name__}: {error}"
         warnings.warn(f"The plugin {origin} was left out. {self.failures[origin]}", PluginWarning, stacklevel=2)
 
@@ -124,6 +144,8 @@ def read_offer(kind: str, offer: Offer | None, origin: str) -> list[Entry]:
             raise TypeError(
                 f"{factory!r} cannot be a {kind}: it " + (f"lacks {missing}." if missing else "is not callable.")
             )
+        if kind == "solver":
+            factory()  # every fit makes one of each to choose among, so one that cannot be made must not get in
         entries.append(Entry(kind, name or getattr(factory, "name", None) or factory.__name__, factory, origin))
     return entries
 
@@ -134,4 +156,4 @@ def _place(entry: Entry) -> tuple[str, str]:
 
 def _clash(first: Entry, second: Entry) -> ValueError:
     both = " and ".join(f"{qualified} from {origin}" for origin, qualified in map(_place, (first, second)))
-    return ValueError(f"Two {first.kind} components are called {first.name!r}: {both}. Rename or remove one.")
+    return ValueError(f"Two components are called {first.name!r}: {both}. Rename or remove one.")
