@@ -1,4 +1,6 @@
-"""Users' text on its way to a screen or a page."""
+"""Text and numbers on their way to a screen or a page."""
+
+import math
 
 
 def printable(text: object) -> str:
@@ -8,3 +10,9 @@ def printable(text: object) -> str:
 
 def one_line(text: object) -> str:
     return printable(" ".join(str(text).split()))
+
+
+def four_figures(value: float) -> str:
+    """The format that gives this value four figures, whatever its units, for a column of numbers like it."""
+    size = abs(value) or 1.0
+    return f".{max(0, 3 - math.floor(math.log10(size)))}f" if 1e-4 <= size < 1e9 else ".3e"

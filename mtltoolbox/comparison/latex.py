@@ -44,7 +44,7 @@ def latex(table: Table, sections: Mapping[str, Sequence[str]] | None, caption: s
         r"% Needs \usepackage{booktabs}.",
         *(f"% {one_line(note)}" for note in table.notes),
         r"\begin{table}",
-        r"\centering\small\setlength{\tabcolsep}{4pt}",
+        r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
         rf"\caption{{{_escape(f'{table.title} {table.verdict}') if caption is None else caption}{unconverged}}}",
         *([rf"\label{{{label}}}"] if label else []),
         r"\smallskip",

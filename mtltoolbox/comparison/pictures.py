@@ -30,7 +30,7 @@ _CAPTIONS: dict[Draw, tuple[str, str]] = {
     plots.gains: ("Who gains from sharing", "Each task's held-out score against its score when fitted alone."),
     plots.coefficients: (
         "Coefficients",
-        "A column for each task. Rows of one colour are effects that all tasks share.",
+        "A column for each task. A row of even colour is an effect that all tasks share.",
     ),
     plots.relatedness: ("Task relatedness", "Blocks along the diagonal are tasks that resemble one another."),
     plots.facets: ("Facets", "A column for each facet: features that act together."),
@@ -63,12 +63,16 @@ def _refitted(result: "Comparison", label: str) -> list[Picture]:
     except Exception as error:  # the table must not be lost with it
         return [Picture("The model", f"The fit failed. {failure(error).reason}")]
     inner = final_step(model)
-    facets = [plots.facets, plots.task_groups]
+    facets: list[Draw] = [plots.facets, plots.task_groups]
     if members := getattr(inner, "estimators_", []) if len(getattr(inner, "classes_", ())) > 2 else []:
         return _by_class(inner.classes_, members, [plots.coefficients] if is_best else facets)
     if not is_best:
         return [_picture(draw, inner) for draw in (*facets, plots.convergence)]
-    draws = [plots.coefficients, *facets * ("facets" in getattr(inner, "structure_", ())), plots.relatedness]
+    draws: list[Draw] = [
+        plots.coefficients,
+        *facets * ("facets" in getattr(inner, "structure_", ())),
+        plots.relatedness,
+    ]
     pictures = [_picture(draw, inner) for draw in (*draws, plots.tuning)]
     return [*pictures, _path(model, result.given), _picture(plots.convergence, inner)]
 
@@ -89,7 +93,11 @@ def _path(model: Any, given: dict[str, Any]) -> Picture:
         return Picture(title, "Tuning tried no range of positive alphas.")
     tuned = clone(model).set_params(regularizer=model.regularizer_, intercept_pooling=model.intercept_pooling_)
     alphas = np.geomspace(tried.max(), tried.min(), 12)
-    return _picture(plots.path, tuned.path(alphas=alphas, **given), chosen=model.alpha_)
+    try:
+        path = tuned.path(alphas=alphas, **given)
+    except Exception as error:  # the page must not be lost with it
+        return Picture(title, failure(error).reason)
+    return _picture(plots.path, path, chosen=model.alpha_)
 
 
 def _picture(draw: Draw, subject: Any, suffix: str = "", **options: Any) -> Picture:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mtltoolbox.errors import suggest
+from mtltoolbox.text import four_figures
 
 #: A line break marks where a narrow table may fold a heading.
 HEADINGS = ("method", "score", "std.\nerror", "from\nbest", "95% interval", "tasks worse\nthan alone", "fit (s)")
@@ -31,9 +32,7 @@ class Table:
 
     @property
     def rows(self) -> list[Row]:
-        # Four figures of the best score, whatever its units.
-        size = abs(self.summary["score"].iloc[0]) or 1.0
-        figure = f".{max(0, 3 - int(np.floor(np.log10(size))))}f" if 1e-4 <= size < 1e9 else ".3e"
+        figure = four_figures(self.summary["score"].iloc[0])
         return [
             Row(str(label), _cells(row, figure, rank == 0), rank == 0, row["status"] == "ok" and not row["converged"])
             for rank, (label, row) in enumerate(self.summary.iterrows())

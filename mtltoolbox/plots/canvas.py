@@ -11,6 +11,7 @@ import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import FuncFormatter, Locator
@@ -71,7 +72,8 @@ class _RoomyLocator(Locator):
         low, high = sorted(self.side.get_view_interval())
         ax = self.side.axes
         points = 72 * (ax.bbox.width if self.side is ax.xaxis else ax.bbox.height) / ax.figure.dpi
-        step = max(1, math.ceil((high - low) * (SMALL + 1) / max(points, 1)))
+        crowding = (high - low) * (SMALL + 1) / max(points, 1)
+        step = 1 if crowding <= 1 else math.ceil(1.4 * crowding)
         return list(range(max(0, math.ceil(low)), min(self.count, math.floor(high) + 1), step))
 
 
@@ -90,7 +92,7 @@ def heat_map(ax: Axes, values: Array, label: str, limits: tuple[float, float] | 
     """Red is positive, blue negative and white zero. Behind NaN the axes' own colour shows."""
     peak = float(np.nanmax(np.abs(values), initial=0)) or 1.0
     low, high = limits or (-peak, peak)
-    colours = mpl.colormaps["RdBu_r" if low < 0 else "Reds"]
+    colours = ListedColormap(mpl.colormaps["RdBu_r"](np.linspace(0 if low < 0 else 0.5, 1, 255)))
     image = ax.imshow(values, colours, vmin=low, vmax=high, aspect="auto", interpolation="nearest")
     ax.grid(False)
     bar = ax.figure.colorbar(image, ax=ax, fraction=0.04, pad=0.02, extend="both" if peak > 1.001 * high else "neither")

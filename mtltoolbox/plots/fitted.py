@@ -37,7 +37,7 @@ def fitted(model: Any, needs: str, reason: str) -> Any:
 def scales(model: Any) -> tuple[Array, Array]:
     """What each feature and each task's target were divided by; ones if the model does not say."""
     features = getattr(model, "feature_scale_", np.ones(len(model.feature_names_)))
-    targets = getattr(model, "target_scale_", np.ones(1))
+    targets = getattr(model, "target_scale_", np.ones(1))[: len(model.tasks_)]  # the population's may follow
     return features, np.pad(targets, (0, len(model.tasks_) - len(targets)), "mean")  # `adapt` adds tasks
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from mtltoolbox.data.arrays import Array
 from mtltoolbox.errors import NotApplicable, suggest
@@ -33,7 +33,7 @@ def convergence(model: Any, *, ax: Axes | None = None) -> Axes:
     ax.ticklabel_format(axis="y", useOffset=False)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     errors = np.asarray(getattr(solution, "errors", ()))
-    if (shown := np.isfinite(errors) & (errors > 0)).any():
+    if (shown := np.isfinite(errors) & (errors > 0)).sum() > 1:
         right = ax.twinx()
         right.semilogy(iterations[shown], errors[shown], color=RED, linestyle="--", linewidth=1)
         right.set_ylabel("optimality residual" if solution.gap is None else "duality gap", color=RED)
@@ -124,6 +124,10 @@ def _position(name: Any, names: Sequence[Any], kind: str) -> int:
 def _alpha_axis(ax: Axes, alphas: Array) -> None:
     if alphas.min() > 0:
         ax.set_xscale("log")
+        if 3 < alphas.max() / alphas.min() < 100:  # matplotlib would label minor ticks, too many for a small plot
+            ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+            ax.xaxis.set_major_formatter("{x:g}")
+            ax.xaxis.set_minor_formatter(NullFormatter())
     elif alphas.max() > 0:
         ax.set_xscale("symlog", linthresh=alphas[alphas > 0].min())
     ax.set_xlabel("alpha")

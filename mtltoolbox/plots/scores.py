@@ -7,8 +7,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from mtltoolbox.errors import NotApplicable, suggest
-from mtltoolbox.plots.canvas import BLUE, GREY, RED, SMALL, axes, literal, name_ticks
+from mtltoolbox.plots.canvas import BLUE, GREY, MOST_NAMES, RED, SMALL, axes, literal, name_ticks
 from mtltoolbox.plots.fitted import spaced, task_label
+from mtltoolbox.text import four_figures
 from mtltoolbox.tuning.metrics import Metric
 
 
@@ -43,12 +44,13 @@ def comparison(result: Scores, *, ax: Axes | None = None) -> Axes:
             ax.hlines(rows[chosen], part["difference_low"], part["difference_high"], color=colour, linewidth=2)
             ax.plot(part["difference"], rows[chosen], "o" if colour == BLUE else "s", color=colour, label=label)
     ax.set_yticks(rows, [literal(method, 40) for method in result.ranking])
+    ax.locator_params(axis="x", nbins=5)
     ax.set_ylim(len(rows) - 0.5, -0.5)
     interval = ", with its 95% interval" * int(summary["difference_low"].notna().any())
     ax.set_xlabel(f"difference in {metric} from {literal(best)}{interval}")
     ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False, fontsize=SMALL + 1)
     right = ax.secondary_yaxis("right")
-    right.set_yticks(rows, [f"{score:#.4g}" for score in summary["score"]])
+    right.set_yticks(rows, [format(score, four_figures(summary["score"].iloc[0])) for score in summary["score"]])
     right.set_ylabel(metric)
     return ax
 
@@ -74,9 +76,21 @@ def gains(result: Scores, method: str | None = None, *, over: str = "independent
     ax.bar(range(len(shown)), shown, 0.8 if len(shown) < 100 else 1, color=np.where(shown < 0, RED, BLUE))
     ax.axhline(0, color="black", linewidth=0.8)
     ax.set_xlim(-1, len(shown))
-    name_ticks(ax.xaxis, shown.index.tolist(), longest=20)
+    if len(shown) <= MOST_NAMES:
+        name_ticks(ax.xaxis, shown.index.tolist(), longest=20)
+    else:
+        _name_extremes(ax, every)
     ax.set_xlabel(task_label(len(shown), len(every), "the largest gain first"))
     ax.set_ylabel(f"{'rise' if result.metric.higher_is_better else 'fall'} in {literal(result.metric.name)}")
     counts = f"{(every > 0).sum():,} better, {(every < 0).sum():,} worse"
     ax.set_title(f"{literal(method)} against {literal(over)}: {counts}", fontsize=SMALL + 2)
     return ax
+
+
+def _name_extremes(ax: Axes, falling: pd.Series) -> None:
+    ax.set_xticks([])
+    ends = {"largest gains": falling[falling > 0].head(5), "largest losses": falling[falling < 0].iloc[::-1].head(5)}
+    lines = [f"{end}: {', '.join(literal(task, 14) for task in part.index)}" for end, part in ends.items() if len(part)]
+    ax.text(0.98, 0.97, "\n".join(lines), transform=ax.transAxes, ha="right", va="top", fontsize=SMALL)
+    low, high = ax.get_ylim()
+    ax.set_ylim(low, high + 0.12 * (high - low))

@@ -13,7 +13,6 @@ from mtltoolbox.plots.fitted import (
     alike_together,
     coefficient_table,
     feature_label,
-    final_step,
     fitted,
     largest,
     spaced,
@@ -25,23 +24,26 @@ from mtltoolbox.regularizers.findings import LowRank
 _ALIKE = "similar ones side by side"
 
 
-def coefficients(model: Any, *, standardize: bool = True, max_features: int = 40, ax: Axes | None = None) -> Axes:
+def coefficients(
+    model: Any, *, standardize: bool = True, sort: bool | None = None, max_features: int = 40, ax: Axes | None = None
+) -> Axes:
     """A heat map of features × tasks. What a task never measured is hatched.
 
     model: a fitted linear model, or a DataFrame of tasks × features, such as a planted truth.
     standardize: show the coefficients of the scaled problem, which do not depend on units; otherwise `coef_`.
+    sort: put similar tasks side by side. By default, when there are too many to name them all.
     max_features: how many of the strongest features to show.
     """
     if max_features < 1:
         raise ValueError(f"max_features must be at least 1, not {max_features!r}.")
     if isinstance(model, pd.DataFrame):
-        table, units, is_ordered, comparable = model, "coefficient", True, model
+        table, units, comparable = model, "coefficient", model
     else:
-        (table, units), is_ordered = coefficient_table(model, standardize), final_step(model).schema_.tasks_ordered
+        table, units = coefficient_table(model, standardize)
         comparable = table if standardize else coefficient_table(model, True)[0]
     kept = largest(typical_size(comparable.to_numpy(float), axis=0), max_features)
     tasks = spaced(len(table))
-    is_sorted = len(tasks) > MOST_NAMES and not is_ordered
+    is_sorted = len(tasks) > MOST_NAMES if sort is None else sort
     if is_sorted:
         tasks = tasks[alike_together(comparable.iloc[tasks, kept].to_numpy(float))]
     values = table.iloc[tasks, kept].to_numpy(float).T
@@ -56,8 +58,8 @@ def coefficients(model: Any, *, standardize: bool = True, max_features: int = 40
     return ax
 
 
-def relatedness(model: Any, *, ax: Axes | None = None) -> Axes:
-    """A heat map of tasks × tasks, with similar ones side by side unless the tasks have an order of their own.
+def relatedness(model: Any, *, sort: bool = True, ax: Axes | None = None) -> Axes:
+    """A heat map of tasks × tasks, with similar ones side by side if `sort`.
 
     It shows the correlation of the task covariance if the method learns one. Otherwise it shows the cosine between
     two tasks' standardised coefficients, over the features that both measured.
@@ -73,15 +75,14 @@ def relatedness(model: Any, *, ax: Axes | None = None) -> Axes:
     least = float(np.nanmin(similarity))
     if least > 1 - 1e-6 and not np.isnan(similarity).any():
         raise NotApplicable("All tasks have the same coefficients, up to their size.")
-    is_sorted = not model.schema_.tasks_ordered
-    order = alike_together(similarity) if is_sorted else np.arange(len(tasks))
+    order = alike_together(similarity) if sort else np.arange(len(tasks))
 
     ax = axes(ax, rows=min(8 + len(tasks), 29))
     heat_map(ax, similarity[np.ix_(order, order)], label, (-1, 1) if least < 0 else (min(least, 1 - 1e-3), 1))
     mark_gaps(ax, similarity, "no coefficients to compare")
     for side in (ax.xaxis, ax.yaxis):
         name_ticks(side, names[tasks[order]].tolist(), longest=20)
-    ax.set_xlabel(task_label(len(tasks), len(names), _ALIKE * is_sorted))
+    ax.set_xlabel(task_label(len(tasks), len(names), _ALIKE * sort))
     return ax
 
 
