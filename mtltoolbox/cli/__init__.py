@@ -9,9 +9,11 @@ from typer.core import TyperGroup
 
 from mtltoolbox.cli.compare import compare
 from mtltoolbox.cli.fit import fit
+from mtltoolbox.cli.listing import list_components
 from mtltoolbox.cli.messages import reporting
 from mtltoolbox.cli.predict import predict
 from mtltoolbox.cli.show import show
+from mtltoolbox.cli.verify import verify
 
 
 class _Commands(TyperGroup):
@@ -31,8 +33,9 @@ app = typer.Typer(
 )
 
 
-for command in (compare, fit, predict, show):
+for command in (compare, fit, predict, show, verify):
     app.command()(command)
+app.command("list")(list_components)
 
 
 def _print_version(asked: bool) -> None:
@@ -59,10 +62,7 @@ def _start(
     for path in plugin or ():
         from mtltoolbox.registry import load_plugin_file
 
-        try:
-            load_plugin_file(path)
-        except Exception as error:
-            raise ValueError(f"The plugin {path} failed to load. {type(error).__name__}: {error}") from error
+        load_plugin_file(path)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -8,6 +8,8 @@ from typing import Any
 
 import typer
 
+from mtltoolbox.text import printable
+
 #: The library's advice is about Python arguments; here it has to be about flags.
 _AS_FLAGS = {
     r"(?:the option )?`(task|categorical|numeric|drop|missing|names|encoding|delimiter|decimal|sheet)`": r"--\1",
@@ -23,13 +25,8 @@ _AS_FLAGS = {
 }
 
 
-def printable(text: object) -> str:
-    """Text in which no escape sequence acts."""
-    return "".join(char if char.isprintable() or char == "\n" else repr(char)[1:-1] for char in str(text))
-
-
 def say(text: object) -> None:
-    typer.echo(printable(text), err=True)
+    typer.echo(printable(str(text)), err=True)
 
 
 def listed(values: Iterable[object], most: int = 10) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from sklearn import model_selection
-from sklearn.base import is_classifier
+from sklearn.base import ClassifierMixin, RegressorMixin
 
 from mtltoolbox import losses, registry, regularizers
 from mtltoolbox.data.inputs import Columns, Schema
@@ -70,12 +70,15 @@ def known_classes() -> dict[str, type]:
 
 
 def _model_classes(entry: registry.Entry) -> dict[str, type]:
-    """A model's factory may be a function, which shows its classes only when it is called."""
+    """A model's factory may be a function. Then they are the estimators that it refers to, or returns by default."""
     if isinstance(entry.factory, type):
         return {f"model:{entry.name}": entry.factory}
-    classes = {}
+    found: list[Any] = []
+    if inspect.isfunction(entry.factory):
+        scope = inspect.getclosurevars(entry.factory)
+        found += [value for _, value in sorted({**scope.globals, **scope.nonlocals}.items())]
     for parameters in ({}, {"loss": "logistic"}):
-        with suppress(Exception):  # not every model has both forms, and a broken one must not harm the rest
-            model = entry.factory(**parameters)
-            classes[f"model:{entry.name}{'/classifier' * is_classifier(model)}"] = type(model)
-    return classes
+        with suppress(Exception):  # it may need arguments, and a broken one must not harm the rest
+            found.append(type(entry.factory(**parameters)))
+    estimators = [cls for cls in found if isinstance(cls, type) and issubclass(cls, RegressorMixin | ClassifierMixin)]
+    return {f"model:{entry.name}{'/classifier' * issubclass(cls, ClassifierMixin)}": cls for cls in estimators}

@@ -36,7 +36,7 @@ class Table:
             if len(set(names)) < len(names):
                 twice = Counter(names).most_common(1)[0][0]
                 raise ValueError(f"X has more than one column called {twice!r}. Rename or remove one.")
-            table = cls(X, names, named=names != _numbered(len(names)))
+            table = cls(X, names, named=X.columns.tolist() != list(range(len(names))))
             return replace(table, where=partial(_row_of_file, X.index)) if X.index.names == ["file", "row"] else table
         if isinstance(X, list | tuple):
             X = to_array(X)
