@@ -141,6 +141,8 @@ class _Blend(TaskEstimator):
             if all(hasattr(member, name) for member in self.members_.values()):
                 parts = np.array([getattr(member, name) for member in self.members_.values()])
                 setattr(self, name, np.tensordot(self.weights_, parts, 1)[()])
+        first = vars(next(iter(self.members_.values())))
+        vars(self).update({name: first[name] for name in ("feature_scale_", "target_scale_") if name in first})
 
     def _decision(self, X: Matrix, task: Array | None) -> Array:
         return np.tensordot(self.weights_, [member._decision(X, task) for member in self.members_.values()], 1)

@@ -164,6 +164,12 @@ def test_every_model_is_drawn_in_standard_units_or_says_why_not(name):
             plots.coefficients(model)
 
 
+def test_a_linear_blend_is_drawn_in_standard_units():
+    model = mtl.get_model("blend", members=["mean", "pooled"], task="site").fit(X, Y)
+    expected = model.coef_ * X[FEATURES].std(ddof=0).to_numpy() / Y.std()
+    assert_allclose(cells(draw(plots.coefficients, model)), expected.T)
+
+
 def test_each_class_is_plotted_by_itself():
     labels = np.digitize(Y, [-1, 1])
     model = mtl.MultiTaskClassifier("independent", task="site", alpha=0.1, intercept_pooling=0).fit(X, labels)
