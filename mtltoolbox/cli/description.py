@@ -31,7 +31,10 @@ def describe(model: Any) -> dict[str, Any]:
     settings = model.get_params(deep=False)
     for shown_elsewhere in ("task", "columns", "regularizer"):
         settings.pop(shown_elsewhere, None)
-    description = {"method": _method(model), "kind": "classification" if is_classifier(model) else "regression"}
+    description: dict[str, Any] = {
+        "method": _method(model),
+        "kind": "classification" if is_classifier(model) else "regression",
+    }
     if schema := getattr(model, "schema_", None):
         roles = pd.Series(schema.roles())
         description |= {
@@ -82,7 +85,7 @@ def _is_empty(value: Any) -> bool:
     return value is None or (isinstance(value, Mapping | list) and not value)
 
 
-def _entries(mapping: Mapping[Any, Any]) -> dict[Any, Any]:
+def _entries(mapping: Any) -> dict[Any, Any]:
     """A task by task matrix of many tasks is left as its factor."""
     if not isinstance(mapping, Structure):
         return dict(mapping)
@@ -99,7 +102,7 @@ def _with_plain_tables(value: Any) -> Any:
     if isinstance(value, pd.DataFrame):
         return value.to_dict("split")
     if isinstance(value, Mapping | pd.Series):
-        return {name: _with_plain_tables(entry) for name, entry in _entries(value).items()}  # type: ignore[arg-type]
+        return {name: _with_plain_tables(entry) for name, entry in _entries(value).items()}
     return [_with_plain_tables(entry) for entry in value] if isinstance(value, list | tuple) else value
 
 

@@ -73,6 +73,8 @@ def _from_files(options: DataOptions) -> Job:
             "Say what the tasks are: a column with --task, several --target columns, or a file for each task. "
             f"The columns are {listed(table)}."
         )
+    if empty := [name for name in targets if table[name].isna().all()]:
+        raise ValueError(f"The target {empty[0]!r} has no values. Fill it, or choose another with --target.")
     record = {name: getattr(reading, name) for name in ("names", "missing", "encoding")}
     record["file_per_task"] = len(files) > 1 and options.task is None
     categorical = [name for name in reading.categorical if name not in (*targets, options.groups)]
@@ -95,7 +97,12 @@ def _from_dataset(options: DataOptions) -> Job:
 
 
 def _refuse_two_roles(options: DataOptions, targets: list[str]) -> None:
-    named = {"--task": [options.task], "--target": targets, "--weights": [options.weights], "--drop": options.drop}
+    named: dict[str, Any] = {
+        "--task": [options.task],
+        "--target": targets,
+        "--weights": [options.weights],
+        "--drop": options.drop,
+    }
     flags: dict[str, str] = {}
     for flag, names in named.items():
         for name in filter(None, names or ()):

@@ -26,7 +26,7 @@ _AS_FLAGS = {
 
 
 def say(text: object) -> None:
-    typer.echo(printable(str(text)), err=True)
+    typer.echo(printable(text), err=True)
 
 
 def listed(values: Iterable[object], most: int = 10) -> str:

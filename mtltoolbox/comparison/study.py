@@ -75,7 +75,9 @@ class Study:
         if 2 <= by_task.n_tasks <= n_splits:
             splits = make_folds(by_task, by_task.n_tasks, classes=False, random_state=seed)
         else:
-            splits = make_splits(by_task, n_splits, test_size, classes=False, random_state=seed)
+            drawn = make_splits(by_task, n_splits, test_size, classes=False, random_state=seed)
+            # Few tasks are soon drawn twice, and a repeated split would shrink the intervals.
+            splits = list({test.tobytes(): (train, test) for train, test in drawn}.values())
         if (groups := self.data.groups) is not None:
             splits = [(train[~np.isin(groups[train], groups[test])], test) for train, test in splits]
         return [(train, test) for train, test in splits if len(train)]

@@ -56,9 +56,9 @@ class Absent:
 
 def known_classes() -> dict[str, type]:
     """Every class that a file may name, under "kind:name"."""
-    known = _FIXED | {f"splitter:{name}": getattr(model_selection, name) for name in _SPLITTERS}
+    known: dict[str, Any] = _FIXED | {f"splitter:{name}": getattr(model_selection, name) for name in _SPLITTERS}
     for kind in ("loss", "regularizer", "solver"):
-        known |= {f"{kind}:{entry.name}": entry.factory for entry in registry.entries(kind)}  # type: ignore[misc]
+        known |= {f"{kind}:{entry.name}": entry.factory for entry in registry.entries(kind)}
     # Combinators and blocks are public, but are no methods in the registry.
     for kind, package, base in (("loss", losses, losses.Loss), ("regularizer", regularizers, regularizers.Regularizer)):
         for member in vars(package).values():

@@ -48,6 +48,7 @@ def test_compare_agrees_with_python_and_writes_its_files(shell):
 def test_compare_holds_out_tasks_and_resumes(shell):
     line = f"compare clinics.csv --task clinic --target readmitted {BRIEF} --hold-out tasks --checkpoint runs"
     first = shell.run(line).stdout
+    assert "One split cannot tell" in first  # both draws are the same clinic
     assert "Classification" in first and "Imputed" in first and list(Path("runs").iterdir())
     assert shell.run(line).stdout == first  # with the same fit times
 

@@ -94,6 +94,11 @@ def test_malsar_files(shell, form):
         np.testing.assert_allclose(found, np.concatenate(model.predict(parts)), rtol=1e-3)
 
 
+def test_a_target_without_values(shell):
+    cells("assays").assign(assay_c="").to_csv("t.csv", index=False)
+    assert "'assay_c' has no values" in shell.error(f"fit t.csv {ROLES['assays']} {QUICK}")
+
+
 def test_labels_stay_distinct_text(shell):
     labels = ["007", "7", "NA", "=1+1", "<script>alert(1)</script>", "[red]x[/red]", "\x1b[2Jgone"]
     table = cells("stores")
