@@ -54,6 +54,11 @@ class LeastSquares(DataFit):
     def restrict(self, features: Array) -> "LeastSquares":
         return LeastSquares(self.hessian.restrict(features), self.linear[features], self.constant)
 
+    def shifted(self, centre: Array) -> "LeastSquares":
+        """As a function of W − centre."""
+        point = self.at(centre)
+        return LeastSquares(self.hessian, -point.gradient, point.value)
+
     def on_basis(self, U: Array) -> "LeastSquares":
         """As a function of Θ, where W = UΘ."""
         return LeastSquares(self.hessian.on_basis(U), U.T @ self.linear, self.constant)

@@ -23,8 +23,9 @@ def typical_alpha(problem: Problem) -> float:
     """An alpha at which a first guess of W costs about as much as it gains."""
     regularizer, null = problem.regularizer, problem.fit.null
     if isinstance(regularizer, Factorized):
-        factors = regularizer.guess(problem.context.pilot, regularizer.most_facets)
-        W, cost = factors.W, regularizer.value(factors)
+        factors = regularizer.starts(problem.context)[0]
+        fixed, free = regularizer.fixed_and_free(factors)
+        null, W, cost = problem.fit.at(fixed.W), free.W, regularizer.value(factors) - regularizer.value(fixed)
     elif isinstance(regularizer, LearnedStructure):
         W = steepest_descent(null)
         structure = regularizer.refine(W, regularizer.starts(problem.context)[0])

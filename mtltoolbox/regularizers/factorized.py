@@ -11,6 +11,7 @@ from mtltoolbox.regularizers.base import Regularizer
 from mtltoolbox.regularizers.blocks.simple import NonNegative, Ridge, RowNorm
 from mtltoolbox.regularizers.context import Context
 from mtltoolbox.regularizers.findings import Fitted
+from mtltoolbox.regularizers.grouping import renumbered
 
 
 class Factors(NamedTuple):
@@ -27,8 +28,11 @@ class Factors(NamedTuple):
     def alive(self) -> Array:
         return np.logical_and(self.basis.any(axis=0), self.codes.any(axis=1))
 
-    def only(self, facets: Array) -> "Factors":
+    def only(self, facets: Array | slice) -> "Factors":
         return Factors(np.ascontiguousarray(self.basis[:, facets]), self.codes[facets])
+
+    def joined(self, other: "Factors") -> "Factors":
+        return Factors(np.hstack([self.basis, other.basis]), np.vstack([self.codes, other.codes]))
 
 
 class Factorized(Regularizer, ABC):
@@ -39,6 +43,11 @@ class Factorized(Regularizer, ABC):
     is_non_negative = False
     #: How many starts a cold fit tries.
     n_starts = 4
+
+    @property
+    def n_fixed(self) -> int:
+        """One if the first facet is a shared mean: its codes are ones and cost nothing, and its basis has any sign."""
+        return 0
 
     @property
     @abstractmethod
@@ -52,24 +61,32 @@ class Factorized(Regularizer, ABC):
     @abstractmethod
     def code_norm(self, n_tasks: int) -> RowNorm: ...
 
-    def basis_regularizer(self) -> Regularizer:
-        ridge = self.basis_ridge * Ridge()
-        return ridge + NonNegative() if self.is_non_negative else ridge
+    def basis_regularizer(self, n_features: int, n_facets: int) -> Regularizer:
+        """The regularizer of U, flattened to one column."""
+        ridge, is_free = self.basis_ridge * Ridge(), np.arange(n_facets) >= self.n_fixed
+        if not (self.is_non_negative and is_free.any()):
+            return ridge
+        return ridge + NonNegative(np.tile(is_free, n_features) if self.n_fixed else None)
+
+    def fixed_and_free(self, factors: Factors) -> tuple[Factors, Factors]:
+        return factors.only(slice(self.n_fixed)), factors.only(slice(self.n_fixed, None))
 
     def value(self, factors: Factors) -> float:
-        return float(np.sum(self._costs(factors)))
+        basis_costs, code_costs = self._costs(factors)
+        return float(basis_costs.sum() + code_costs[self.n_fixed :].sum())
 
     def balance(self, factors: Factors) -> Factors:
         """Drop dead facets and give the others their cheapest scale, c³ = norm(θ_k) / (2·ridge·‖u_k‖²)."""
-        factors = factors.only(factors.alive)
-        basis_costs, code_costs = self._costs(factors)
-        scale = np.cbrt(code_costs / (2 * basis_costs))
-        return Factors(factors.basis * scale, factors.codes / scale[:, None])
+        fixed, free = self.fixed_and_free(factors)
+        return fixed.joined(self._balanced(free))
 
     def starts(self, context: Context) -> list[Factors]:
         """One start read off the pilot fit, then randomised ones."""
         rng = np.random.default_rng(context.seed)
-        return [self.guess(context.pilot, self.most_facets, rng if index else None) for index in range(self.n_starts)]
+        ones = np.ones((self.n_fixed, context.n_tasks))
+        fixed = Factors(context.pilot @ ones.T / context.n_tasks, ones)
+        rest = context.pilot - fixed.W
+        return [fixed.joined(self.guess(rest, self.most_facets, rng if n else None)) for n in range(self.n_starts)]
 
     def guess(self, W: Array, n_facets: int, rng: np.random.Generator | None = None) -> Factors:
         """Factors near W: its rows, clustered by direction. Each cluster of features is a facet."""
@@ -84,23 +101,38 @@ class Factorized(Regularizer, ABC):
         for _ in range(3):
             directions = self._loadings(W, directions).T @ W
             directions = quotient(directions, row_norms(directions)[:, None])
-        return self.balance(Factors(self._loadings(W, directions), directions))
+        return self._balanced(Factors(self._loadings(W, directions), directions))
 
     def describe(self, fitted: Fitted) -> dict[str, Any]:
-        """The facets, strongest first, scaled so that each one's largest loading is one."""
-        factors, scaling = fitted.learned, fitted.context.scaling
+        """The facets, strongest first, scaled so that each one's largest loading is one.
+
+        A facet's features have at least a third of its largest weight, and a block's features have the same facets.
+        """
+        (fixed, factors), scaling = self.fixed_and_free(fitted.learned), fitted.context.scaling
         basis, codes = factors.only(np.argsort(-row_norms(factors.basis.T) * row_norms(factors.codes)))
         peaks = np.abs(codes).max(axis=1)
-        main = [np.flatnonzero(np.abs(column) >= np.abs(column).max() / 3) for column in basis.T]
+        membership = np.abs(basis) >= np.abs(basis).max(axis=0) / 3
+        main = [np.flatnonzero(column) for column in membership.T]
+        used = np.flatnonzero(membership.any(axis=1))
+        blocks = pd.Series(
+            renumbered(np.unique(membership[used], axis=0, return_inverse=True)[1].ravel()), fitted.features[used]
+        )
         names, unit = fitted.context.labels.features, scaling.targets.mean()
-        return {
+        return ({"mean": fitted.mean(fixed.W)} if self.n_fixed else {}) | {
             "facets": pd.DataFrame(basis * peaks * unit / scaling.features[:, None], index=fitted.features),
             "loadings": pd.DataFrame((codes / peaks[:, None] * (scaling.targets / unit)).T, index=fitted.tasks),
+            "feature_blocks": blocks,
             "facet_features": [
                 [names[row] for row in rows[np.argsort(-np.abs(column[rows]))]]
                 for column, rows in zip(basis.T, main, strict=True)
             ],
         }
+
+    def _balanced(self, factors: Factors) -> Factors:
+        factors = factors.only(factors.alive)
+        basis_costs, code_costs = self._costs(factors)
+        scale = np.cbrt(code_costs / (2 * basis_costs))
+        return Factors(factors.basis * scale, factors.codes / scale[:, None])
 
     def _loadings(self, W: Array, directions: Array) -> Array:
         """Each row's length along the one direction that explains most of it."""

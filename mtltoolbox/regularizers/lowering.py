@@ -37,7 +37,7 @@ def rescale(penalty: Penalty, weight: float) -> Penalty:
         ]
         return Part(part.quadratic.times(weight), tuple(term for term in terms if term.weight > 0), part.is_shared)
 
-    return replace(penalty, parts=tuple(map(rescaled, penalty.parts)))
+    return penalty if weight == 1 else replace(penalty, parts=tuple(map(rescaled, penalty.parts)))
 
 
 def _whole(regularizer: Regularizer, n_tasks: int) -> Part:

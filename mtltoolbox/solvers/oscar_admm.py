@@ -35,6 +35,8 @@ class OscarAdmm(Solver):
             isinstance(regularizer, Factorized) and is_factorized and hasattr(regularizer.code_norm(n_tasks), "pairs")
         ):
             return "the regularizer is not W = UΘ with U ≥ 0 and a pairwise penalty on Θ"
+        if regularizer.n_fixed:
+            return "the published algorithm has no shared mean"
         if not problem.fit.is_quadratic:
             return "it needs the squared loss"
         if regularizer.most_facets * n_tasks * (n_tasks - 1) > _MOST_MULTIPLIERS:
@@ -55,21 +57,23 @@ class OscarAdmm(Solver):
         admm = PairwiseAdmm(
             rng.standard_normal((n_facets, n_tasks)), problem.alpha * norm.l1, problem.alpha * norm.pairs, rho
         )
-        objective = np.inf
+        objective, ridge = np.inf, 2 * problem.alpha * regularizer.basis_ridge
         while True:
-            basis, shortfall = multiplicative_updates(
-                fit, basis, admm.codes, 2 * problem.alpha * regularizer.basis_ridge
-            )
+            basis = multiplicative_updates(fit, basis, admm.codes, ridge)
             disagreement = admm.sweep(fit.on_basis(basis))
             factors = Factors(basis, admm.codes.copy())
             state = State(factors.W, learned=factors)
             objective, previous = problem.objective(state), objective
+            # Entries of U that are stuck near zero can look settled while they still have much to gain.
+            urge = np.maximum(-problem.point(state).gradient @ admm.codes.T - ridge * basis, 0)
+            curvature = (fit.hessian.diagonal() * np.ones(n_tasks)) @ (admm.codes**2).T + ridge
+            shortfall = quotient(urge**2, curvature).sum() / 2
             state.residual = abs(previous - objective) + disagreement + shortfall
             yield state
 
 
-def multiplicative_updates(fit: LeastSquares, basis: Array, codes: Array, ridge: float) -> tuple[Array, float]:
-    """Equation 3.5, repeated until U settles; and what entries that are stuck near zero could still gain."""
+def multiplicative_updates(fit: LeastSquares, basis: Array, codes: Array, ridge: float) -> Array:
+    """Equation 3.5, repeated until U settles."""
     blocks = fit.hessian.blocks()
     assert blocks is not None
     P, Q, u = kronecker_sum(blocks, codes.T), (fit.linear @ codes.T).ravel(), basis.ravel()
@@ -87,8 +91,7 @@ def multiplicative_updates(fit: LeastSquares, basis: Array, codes: Array, ridge:
         )
         if np.abs(u - previous).max() <= 1e-5 * u.max():
             break
-    urge = np.maximum(Q - P @ u - ridge * u, 0)
-    return u.reshape(basis.shape), float(quotient(urge**2, P.diagonal() + ridge).sum() / 2)
+    return u.reshape(basis.shape)
 
 
 class PairwiseAdmm:

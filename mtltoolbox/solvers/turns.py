@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -73,20 +74,21 @@ class FactorTurns(Turns):
         super().__init__(problem, choose)
         n_tasks = problem.fit.shape[1]
         self.on_codes = lower(self.regularizer.code_norm(n_tasks), n_tasks)
-        self.on_basis = lower(self.regularizer.basis_regularizer(), 1)
+        self.on_basis = cache(lambda shape: lower(self.regularizer.basis_regularizer(*shape), 1))
 
     def starts(self, given: State) -> list[State]:
         if given.learned is None:
             return [State(each.W, learned=each) for each in self.regularizer.starts(self.problem.context)]
-        strongest = np.argsort(-row_norms(given.learned.basis.T))[: self.regularizer.most_facets]
-        factors = self.regularizer.balance(given.learned.only(np.sort(strongest)))
+        fixed, free = self.regularizer.fixed_and_free(given.learned)
+        strongest = np.argsort(-row_norms(free.basis.T))[: self.regularizer.most_facets]
+        factors = self.regularizer.balance(fixed.joined(free.only(np.sort(strongest))))
         return [State(factors.W, learned=factors, memory=given.memory)]
 
     def take(self, state: State, previous: State, momentum: float, is_exact: bool) -> State:
         basis, codes = state.learned
         if momentum and previous.learned.basis.shape == basis.shape:
             ahead = basis + momentum * (basis - previous.learned.basis)
-            basis = self.on_basis.prox(ahead.reshape(-1, 1), 0.0).reshape(basis.shape)
+            basis = self.on_basis(basis.shape).prox(ahead.reshape(-1, 1), 0.0).reshape(basis.shape)
         if self.problem.fit.is_quadratic:
             return self._on_model(self.problem.quadratic, Factors(basis, codes), state, is_exact, 1.0)
         # Trust the model less, as Levenberg and Marquardt do, until the true objective falls.
@@ -103,24 +105,24 @@ class FactorTurns(Turns):
     def revivals(self, state: State) -> Iterator[State]:
         """A dead facet, restarted on what the others leave unexplained."""
         factors, point = state.learned, self.problem.point(state)
-        if len(factors.codes) < self.regularizer.most_facets:
+        if len(factors.codes) < self.regularizer.n_fixed + self.regularizer.most_facets:
             unexplained = point.hessian.solve(-point.gradient, point.hessian.typical)
-            facet = self.regularizer.guess(unexplained, 1)
-            joined = Factors(np.hstack([factors.basis, facet.basis]), np.vstack([factors.codes, facet.codes]))
+            joined = factors.joined(self.regularizer.guess(unexplained, 1))
             yield State(joined.W, learned=joined, memory=state.memory)
 
     def _on_model(self, model: LeastSquares, factors: Factors, state: State, is_exact: bool, trust: float) -> State:
         enough, rounds = trust * self._enough(state), 200 if is_exact else 1
-        on_codes, on_basis = (each if trust == 1 else rescale(each, trust) for each in (self.on_codes, self.on_basis))
-        memory, error = state.memory, 0.0
+        (fixed, free), memory, error = self.regularizer.fixed_and_free(factors), state.memory, 0.0
+        if len(free.codes):
+            fit = (model.shifted(fixed.W) if len(fixed.codes) else model).on_basis(free.basis)
+            codes, error = self._solve(
+                fit, rescale(self.on_codes, trust), State(free.codes, memory=memory), enough, rounds
+            )
+            free, memory = Factors(free.basis, codes.V), codes.memory
+        factors = fixed.joined(free.only(free.alive))
         if len(factors.codes):
-            start = State(factors.codes, memory=memory)
-            codes, error = self._solve(model.on_basis(factors.basis), on_codes, start, enough, rounds)
-            factors, memory = Factors(factors.basis, codes.V), codes.memory
-            factors = factors.only(factors.alive)
-        if len(factors.codes):
-            start = State(factors.basis.reshape(-1, 1))
-            basis, basis_error = self._solve(model.on_codes(factors.codes), on_basis, start, enough, rounds)
+            penalty, start = rescale(self.on_basis(factors.basis.shape), trust), State(factors.basis.reshape(-1, 1))
+            basis, basis_error = self._solve(model.on_codes(factors.codes), penalty, start, enough, rounds)
             factors, error = Factors(basis.V.reshape(factors.basis.shape), factors.codes), error + basis_error
         factors = self.regularizer.balance(factors)
         return State(factors.W, learned=factors, residual=error / trust, memory=memory)

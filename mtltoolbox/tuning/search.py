@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.utils.parallel import Parallel, delayed
 
 from mtltoolbox.data.arrays import Array
-from mtltoolbox.regularizers import LearnedStructure, Regularizer
+from mtltoolbox.regularizers import Factorized, LearnedStructure, Regularizer
 from mtltoolbox.solvers import Solution
 from mtltoolbox.tuning.sampling import Samples
 from mtltoolbox.tuning.shapes import Choices, with_shape
@@ -72,6 +72,13 @@ def choose(plan: Plan, whole: Training, samples: Samples, n_jobs: int | None) ->
         return _Search(plan, whole, samples, lambda job, tasks: parallel(delayed(job)(*task) for task in tasks)).run()
 
 
+def _keeps_states(before: Regularizer, after: Regularizer) -> bool:
+    """Whether a solution under one shape can start a fit under another."""
+    if isinstance(before, Factorized) and isinstance(after, Factorized):
+        return before.n_fixed == after.n_fixed
+    return not isinstance(after, LearnedStructure)
+
+
 def _untuned_alpha(plan: Plan, whole: Training) -> float:
     """With too few rows to hold any out, a moderate strength."""
     return Ladder.of(whole.problem(*plan.candidate(plan.first)), None).alpha(1)
@@ -82,7 +89,8 @@ class _Search:
         self.plan, self.whole, self.run_jobs = plan, whole, run_jobs
         trainings = [Training(train, whole.setup) for train, _ in samples.folds]
         self.folds = [
-            Fold(each, test.scaled(each.scaling)) for each, (_, test) in zip(trainings, samples.folds, strict=True)
+            Fold(each, test.scaled(each.scaling), whole.task_size / each.task_size)
+            for each, (_, test) in zip(trainings, samples.folds, strict=True)
         ]
         self.tried: list[dict[str, Any]] = []
 
@@ -124,7 +132,7 @@ class _Search:
         """Adopt the value if it is better, and say whether it is at least nearly as good."""
         values, current = self.values | {name: value}, self.trail
         trail = self._trail(values)
-        is_cold = name != POOLING and isinstance(trail.problems[0].regularizer, LearnedStructure)
+        is_cold = name != POOLING and not _keeps_states(current.problems[0].regularizer, trail.problems[0].regularizer)
         if self.plan.alphas is not None and len(self.plan.alphas) > 1:
             trail.explore(trail.problems[0].regularizer.path_rises)
         else:

@@ -23,6 +23,12 @@ class Fold:
     training: Training
     #: Scaled as the training sample is.
     held_out: Sample
+    #: The whole sample's size over the training sample's.
+    shortfall: float
+
+    def alpha(self, alpha: float, problem: Problem) -> float:
+        """Where a slightly too strong alpha kills facets, a fold keeps the total penalty and not the penalty a row."""
+        return alpha * self.shortfall if problem.regularizer.path_rises else alpha
 
 
 @dataclass(frozen=True)
@@ -122,7 +128,7 @@ class Trail:
     def visit(self, rung: int, trails: list[list[tuple[float, State]]]) -> None:
         alpha = self.ladder.alpha(rung)
         jobs = [
-            (fold, problem.at(alpha), trail)
+            (fold, problem.at(fold.alpha(alpha, problem)), trail)
             for fold, problem, trail in zip(self.folds, self.problems, trails, strict=True)
         ]
         states, solutions, losses = zip(*self.run(_fit_fold, jobs), strict=True)

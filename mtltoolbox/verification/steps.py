@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from mtltoolbox.data.arrays import Array
+from mtltoolbox.data.hessians import LinearMap
 from mtltoolbox.problem import Problem, State
 from mtltoolbox.problem.fit import Through
 from mtltoolbox.regularizers import Factorized, LearnedStructure
@@ -49,7 +50,7 @@ def steps(problem: Problem, on_rows: Problem, state: State) -> list[Step]:
     """A convex fit is one step. A non-convex one must end where none of its steps can gain."""
     regularizer, objective = problem.regularizer, problem.objective(state)
     if isinstance(regularizer, Factorized):
-        factors = _padded(state.learned)
+        factors = _padded(state.learned, regularizer.n_fixed)
         return [_codes_step(on_rows, factors, objective), _basis_step(on_rows, factors, objective)]
     if isinstance(regularizer, LearnedStructure):
         majorant = lower(regularizer.majorant(state.learned), problem.context.n_tasks)
@@ -73,7 +74,7 @@ def published_steps(problem: Problem, on_rows: Problem, state: State) -> list[St
     updated, ridge = basis + 0.1 * basis.max(), 2 * problem.alpha * regularizer.basis_ridge
     for _ in range(2000):
         before = updated
-        updated, _ = multiplicative_updates(problem.quadratic, before, codes, ridge)
+        updated = multiplicative_updates(problem.quadratic, before, codes, ridge)
         if np.abs(updated - before).max() <= 1e-9 * updated.max():
             break
     taken = [(_codes_step, Factors(basis, admm.codes)), (_basis_step, Factors(updated, codes))]
@@ -84,42 +85,51 @@ def penalties(problem: Problem) -> list[tuple[Penalty, int]]:
     """The convex penalties that a regularizer is made of, each with the number of rows that it acts on."""
     regularizer, context = problem.regularizer, problem.context
     if isinstance(regularizer, Factorized):
-        on_codes, on_basis = _factor_penalties(problem)
-        return [(on_codes, regularizer.most_facets), (on_basis, context.n_features)]
+        on_codes, on_basis = _factor_penalties(problem, (context.n_features, regularizer.n_fixed + 1))
+        return [(on_codes, regularizer.most_facets), (on_basis, context.n_features * (regularizer.n_fixed + 1))]
     if isinstance(regularizer, LearnedStructure):
         structure = regularizer.refine(context.pilot, regularizer.starts(context)[0])
         return [(lower(regularizer.majorant(structure), context.n_tasks), problem.fit.shape[0])]
     return [(problem.penalty, problem.fit.shape[0])]
 
 
-def _factor_penalties(problem: Problem) -> tuple[Penalty, Penalty]:
+def _factor_penalties(problem: Problem, basis_shape: tuple[int, ...]) -> tuple[Penalty, Penalty]:
     regularizer: Any = problem.regularizer
     n_tasks = problem.context.n_tasks
-    return lower(regularizer.code_norm(n_tasks), n_tasks), lower(regularizer.basis_regularizer(), 1)
+    return lower(regularizer.code_norm(n_tasks), n_tasks), lower(regularizer.basis_regularizer(*basis_shape), 1)
 
 
-def _padded(factors: Factors) -> Factors:
+def _padded(factors: Factors, n_fixed: int) -> Factors:
     """With one empty facet if none is left, as cvxpy has no empty variables."""
-    if len(factors.codes):
+    if len(factors.codes) > n_fixed:
         return factors
-    return Factors(np.zeros((len(factors.basis), 1)), np.zeros((1, factors.codes.shape[1])))
+    return factors.joined(Factors(np.zeros((len(factors.basis), 1)), np.zeros((1, factors.codes.shape[1]))))
 
 
 def _codes_step(on_rows: Problem, factors: Factors, objective: float) -> Step:
-    on_codes, on_basis = _factor_penalties(on_rows)
-    problem = on_rows.subproblem(Through(on_rows.fit, _OnBasis(factors.basis)), 0.0, on_codes)
+    regularizer: Any = on_rows.regularizer
+    on_codes, on_basis = _factor_penalties(on_rows, factors.basis.shape)
+    fixed, free = regularizer.fixed_and_free(factors)
+    problem = on_rows.subproblem(Through(on_rows.fit, _OnBasis(free.basis), centre=fixed.W), 0.0, on_codes)
     constant = on_rows.alpha * on_basis.value(factors.basis.reshape(-1, 1))
-    return Step("Θ", problem, factors.codes, objective, constant)
+    return Step("Θ", problem, free.codes, objective, constant)
 
 
 def _basis_step(on_rows: Problem, factors: Factors, objective: float) -> Step:
-    on_codes, on_basis = _factor_penalties(on_rows)
+    regularizer: Any = on_rows.regularizer
+    on_codes, on_basis = _factor_penalties(on_rows, factors.basis.shape)
     problem = on_rows.subproblem(Through(on_rows.fit, _OnCodes(factors.codes)), 0.0, on_basis)
-    return Step("U", problem, factors.basis.reshape(-1, 1), objective, on_rows.alpha * on_codes.value(factors.codes))
+    return Step(
+        "U",
+        problem,
+        factors.basis.reshape(-1, 1),
+        objective,
+        on_rows.alpha * on_codes.value(factors.codes[regularizer.n_fixed :]),
+    )
 
 
 @dataclass(frozen=True)
-class _OnBasis:
+class _OnBasis(LinearMap):
     """Θ ↦ UΘ"""
 
     basis: Array
@@ -132,7 +142,7 @@ class _OnBasis:
 
 
 @dataclass(frozen=True)
-class _OnCodes:
+class _OnCodes(LinearMap):
     """U, flattened to one column, ↦ UΘ"""
 
     codes: Array

@@ -98,6 +98,22 @@ def test_both_steps_of_oscar_mtl_match_cvxpy(solver, loss):
     assert solution.objective == pytest.approx(best_basis(case, loss, state.learned.codes), rel=1e-6)
 
 
+def test_the_shared_mean_variant_ends_where_both_steps_are_optimal():
+    case = make_case("dense")
+    model = bare(mtl.get_regularizer("oscar_mtl", shared_mean=True, **OSCAR), alpha=ALPHA, tol=1e-9)
+    training, problem = model.pose(case.X, case.y, sample_weight=case.weights)
+    state, solution = training.solve(problem)
+    (mean, U), codes = np.hsplit(state.learned.basis, [1]), state.learned.codes[1:]
+    assert mean.min() < 0 <= U.min()
+
+    def best(mean, U, codes):
+        fit = data_term(case.tasks, "squared", mean @ np.ones((1, N_TASKS)) + U @ codes, cp.Variable(N_TASKS))
+        return minimum(fit + ALPHA * (OSCAR["eta"] * (cp.sum_squares(mean) + cp.sum_squares(U)) + oscar_codes(codes)))
+
+    assert solution.objective == pytest.approx(best(mean, U, cp.Variable(codes.shape)), rel=1e-6)
+    assert solution.objective == pytest.approx(best(cp.Variable(mean.shape), cp.Variable(U.shape, nonneg=True), codes))
+
+
 def test_the_published_theta_step_matches_cvxpy_for_any_basis():
     case, rng = make_case("dense"), np.random.default_rng(1)
     U, problem = rng.uniform(size=(N_FEATURES, 2)), solved("oscar_mtl", case)[1]

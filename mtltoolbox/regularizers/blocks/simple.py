@@ -32,23 +32,28 @@ class Ridge(Convex):
 
 
 class NonNegative(Convex):
-    """The constraint W ≥ 0."""
+    """The constraint W ≥ 0, on all rows or on those that a mask marks."""
 
-    is_row_separable = is_constraint = True
+    is_constraint = True
+
+    def __init__(self, rows: Array | None = None) -> None:
+        self.rows = rows
+        self.is_row_separable = rows is None
+        self._floor = 0.0 if rows is None else np.where(rows, 0.0, -np.inf)[:, None]
 
     def value(self, W: Array) -> float:
-        return 0.0 if W.min(initial=0) >= 0 else np.inf
+        return 0.0 if (self._floor <= W).all() else np.inf
 
     def prox(self, V: Array, step: float) -> Array:
-        return np.maximum(V, 0)
+        return np.maximum(V, self._floor)
 
     def row_rule(self, strength: float, n_features: int) -> RowRule:
-        return RowRule(_clip_row, np.zeros((n_features, 1)))
+        return RowRule(_clip_row, np.zeros((n_features, 1)) + self._floor)
 
     def cvxpy(self, W: Any) -> Any:
         import cvxpy as cp
 
-        return cp.transforms.indicator([W >= 0])
+        return cp.transforms.indicator([(W if self.rows is None else W[np.flatnonzero(self.rows)]) >= 0])
 
 
 class RowNorm(Convex, ABC):
@@ -67,4 +72,4 @@ class RowNorm(Convex, ABC):
 @kernel(ROW_RULE)
 def _clip_row(target: Array, curvature: Array, parameters: Array, row: Array) -> None:
     for t in range(len(row)):
-        row[t] = target[t] / curvature[t] if target[t] > 0 and curvature[t] > 0 else 0.0
+        row[t] = max(target[t] / curvature[t], parameters[0]) if curvature[t] > 0 else 0.0

@@ -20,18 +20,22 @@ class OscarMtl(Factorized):
 
     Features form facets, and on each facet the tasks form groups of their own, with either sign. As U ≥ 0, the model
     depends on how each feature is signed. alpha = 1/m gives the paper's equation 3.2. Rescaling U against Θ leaves W
-    alone, so only alpha, n_facets and lambda2 / lambda1 need tuning.
+    alone, so only alpha, n_facets and lambda2 / lambda1 need tuning. `shared_mean=True` is a variant that is not in
+    the paper: W = w₀1ᵀ + UΘ, with eta·‖w₀‖² added, so that tasks shrink toward their mean and not toward zero.
 
     Source: Gupta, Rana, Phung & Venkatesh 2015.
     """
 
     is_non_negative = True
 
-    def __init__(self, n_facets: Any = "cv", eta: Any = 1.0, lambda1: Any = 1.0, lambda2: Any = "cv") -> None:
+    def __init__(
+        self, n_facets: Any = "cv", eta: Any = 1.0, lambda1: Any = 1.0, lambda2: Any = "cv", shared_mean: bool = False
+    ) -> None:
         self.n_facets = n_facets
         self.eta = eta
         self.lambda1 = lambda1
         self.lambda2 = lambda2
+        self.shared_mean = shared_mean
 
     def grid(self, n_features: int, n_tasks: int) -> Grid:
         l1 = self.lambda1 if isinstance(self.lambda1, int | float) and self.lambda1 > 0 else 1.0
@@ -41,9 +45,15 @@ class OscarMtl(Factorized):
         }
 
     def bind(self, context: Context) -> Regularizer:
+        if self.shared_mean not in (True, False):
+            raise ValueError(f"oscar_mtl: shared_mean must be True or False, not {self.shared_mean!r}.")
         pairs = self._number("lambda2")
         l1 = self._number("lambda1", above=pairs == 0 or context.n_tasks == 1)
-        return OscarMtl(self._count("n_facets"), self._number("eta", above=True), l1, pairs)
+        return OscarMtl(self._count("n_facets"), self._number("eta", above=True), l1, pairs, self.shared_mean)
+
+    @property
+    def n_fixed(self) -> int:
+        return int(self.shared_mean)
 
     @property
     def most_facets(self) -> int:
