@@ -109,7 +109,7 @@ class _SharedLayers(TaskEstimator):
 
     def _decision(self, X: Matrix, task: Array | None) -> Array:
         heads = LinearPredictor()
-        vars(heads).update(self.heads_)
+        heads.__dict__.update(self.heads_)
         return heads._decision(self._features(X), task)
 
     def _features(self, X: Matrix) -> Array:
