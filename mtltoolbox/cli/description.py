@@ -1,6 +1,6 @@
 """A fitted model in words and tables, or as JSON."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from textwrap import indent
 from typing import Any
 
@@ -11,6 +11,7 @@ from sklearn.base import is_classifier
 
 from mtltoolbox.cli.messages import listed
 from mtltoolbox.cli.outputs import print_json
+from mtltoolbox.estimators.classifier import TaskClassifier
 from mtltoolbox.persistence.classes import Absent, known_classes
 from mtltoolbox.regularizers import Structure
 from mtltoolbox.regularizers.findings import LowRank
@@ -23,7 +24,7 @@ _ROWS, _COLUMNS, _ENTRIES = 24, 9, 20
 def summarize(model: Any) -> dict[str, Any]:
     """What `mtl fit` reports."""
     description = describe(model)
-    return {name: description.get(name) for name in ("method", "kind", "shape", "chosen", "solution")}
+    return {name: description.get(name) for name in ("method", "kind", "shape", "chosen", "solution", "by_class")}
 
 
 def describe(model: Any) -> dict[str, Any]:
@@ -43,15 +44,26 @@ def describe(model: Any) -> dict[str, Any]:
             "tasks": model.tasks_.tolist(),
             "columns": {role: names.index.tolist() for role, names in roles.groupby(roles, sort=False)},
         }
-    description |= {
-        "shape": _shape(getattr(model, "regularizer_", None)),
-        "settings": settings,
-        "chosen": getattr(model, "best_params_", None),
-    }
+    return description | {"settings": settings} | _outcome(model) | {"by_class": _for_each_class(model, _outcome)}
+
+
+def _for_each_class(model: Any, read: Callable[[Any], Any]) -> dict[Any, Any]:
+    """With more than two classes there is a fit of each against the rest."""
+    if not (isinstance(model, TaskClassifier) and len(model.classes_) > 2):
+        return {}
+    return dict(zip(model.classes_.tolist(), map(read, model.estimators_), strict=True))
+
+
+def structure(model: Any) -> Any:
+    return getattr(model, "structure_", None) or _for_each_class(model, structure)
+
+
+def _outcome(model: Any) -> dict[str, Any]:
+    outcome = {"shape": _shape(getattr(model, "regularizer_", None)), "chosen": getattr(model, "best_params_", None)}
     if solution := getattr(model, "solution_", None):
         names = ("solver", "converged", "n_iter", "objective", "gap")
-        description["solution"] = {name: getattr(solution, name, None) for name in names}
-    return description
+        outcome["solution"] = {name: getattr(solution, name, None) for name in names}
+    return {name: value for name, value in outcome.items() if value}
 
 
 def coefficient_table(model: Any) -> pd.DataFrame | None:

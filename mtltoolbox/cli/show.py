@@ -18,7 +18,7 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """Print a saved model's method, settings and structure."""
-    from mtltoolbox.cli.description import coefficient_table, describe, print_description
+    from mtltoolbox.cli.description import coefficient_table, describe, print_description, structure
     from mtltoolbox.data.files import write_table
     from mtltoolbox.persistence import read_model_file
 
@@ -32,7 +32,7 @@ def show(
         say(f"Wrote {coefficients}.")
     details = {
         "files": {name: value for name, value in saved.reading.items() if value},
-        "structure": getattr(saved.model, "structure_", None),
+        "structure": structure(saved.model),
         "coefficients": table,
     }
     print_description(describe(saved.model) | {"written_by": f"mtltoolbox {saved.written_by}"} | details, as_json)

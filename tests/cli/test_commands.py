@@ -156,6 +156,14 @@ def test_show(shell, method):
     assert len(pd.read_csv("c.csv")) == len(model.coef_table())
 
 
+def test_many_classes(shell):
+    shell.run(f"fit stores.csv --task store --target weather {QUICK}")
+    shown = json.loads(shell.run("show m.mtl --json").stdout)
+    assert list(shown["by_class"]) == list(shown["structure"]) == ["cloud", "rain", "sun"]
+    found = shell.table("predict m.mtl stores.csv")
+    assert ("probability_" + found["prediction"] == found.iloc[:, 2:].idxmax(axis=1)).all()
+
+
 def test_a_plugin_file(shell):
     Path("mine.py").write_text(
         "import mtltoolbox as mtl\n@mtl.register\nclass Mine(type(mtl.get_regularizer('lasso'))):\n    'As lasso.'\n"
