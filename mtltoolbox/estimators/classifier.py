@@ -71,7 +71,7 @@ class TaskClassifier(ClassifierMixin, TaskEstimator):
             return
         self.estimators_ = [self._against_rest(data, code) for code in range(len(self.classes_))]
         for name in ("coef_", "intercept_", "n_iter_"):
-            if hasattr(self.estimators_[0], name):
+            if all(hasattr(member, name) for member in self.estimators_):
                 setattr(self, name, np.array([getattr(member, name) for member in self.estimators_]))
 
     def _forget_model(self) -> None:

@@ -78,7 +78,7 @@ class _Blend(TaskEstimator):
     @available_if(lambda self: hasattr(self, "coef_"))
     def coef_table(self) -> pd.DataFrame:
         """As for any linear model; only when every member with weight is linear."""
-        return LinearPredictor.coef_table(self)  # type: ignore[arg-type]
+        return LinearPredictor.coef_table(self)
 
     def _fit(self, data: TaskData) -> None:
         self.loss_ = checked_loss(self, is_classifier(self))
@@ -96,7 +96,8 @@ class _Blend(TaskEstimator):
 
     def _fit_members(self, data: TaskData, folds: list[Split]) -> tuple[dict[str, Any], dict[str, str]]:
         """The members, tuned once on all rows, and why any default member does not apply."""
-        members, left_out = {}, {}
+        members: dict[str, Any] = {}
+        left_out = {}
         for label, method in _labelled(DEFAULT_MEMBERS if self.members is None else self.members).items():
             try:
                 if self.members is None and members and data.n_features > MOST_FEATURES_FOR_ALL:
@@ -136,13 +137,12 @@ class _Blend(TaskEstimator):
         return member.set_params(**{name: value for name, value in shared.items() if name in own})
 
     def _merge_linear(self) -> None:
-        for name in LINEAR_PARTS:
-            vars(self).pop(name, None)
-            if all(hasattr(member, name) for member in self.members_.values()):
-                parts = np.array([getattr(member, name) for member in self.members_.values()])
-                setattr(self, name, np.tensordot(self.weights_, parts, 1)[()])
-        first = vars(next(iter(self.members_.values())))
-        vars(self).update({name: first[name] for name in ("feature_scale_", "target_scale_") if name in first})
+        members = list(self.members_.values())
+        for name in (*LINEAR_PARTS, "feature_scale_", "target_scale_"):
+            if all(hasattr(member, name) for member in members):
+                setattr(self, name, np.tensordot(self.weights_, [getattr(member, name) for member in members], 1)[()])
+            elif hasattr(self, name):
+                delattr(self, name)
 
     def _decision(self, X: Matrix, task: Array | None) -> Array:
         return np.tensordot(self.weights_, [member._decision(X, task) for member in self.members_.values()], 1)

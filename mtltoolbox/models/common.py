@@ -78,6 +78,11 @@ def target_origins(targets: TargetMoments, data: TaskData) -> Array:
     return targets.mean if data.task is None else np.full(data.n_tasks, targets.pooled_mean)
 
 
+def of_tasks(values: Array, task: Array) -> Array:
+    """Each row's value by its task; the mean for an unknown task, whose code is −1."""
+    return np.append(values, values.mean())[task]
+
+
 def densified(data: TaskData, name: str) -> TaskData:
     if sparse.issparse(data.X) and data.n_rows * data.n_features > MOST_DENSE_CELLS:
         raise NotApplicable(

@@ -21,6 +21,7 @@ from mtltoolbox.losses import Logistic, Loss, Squared
 from mtltoolbox.models.common import (
     IntervalRegressor,
     each_task,
+    of_tasks,
     standardized,
     target_origins,
     warn_unsettled,
@@ -95,6 +96,7 @@ class _GaussianPrior(LinearPredictor, TaskEstimator):
         mean, root = to_user @ (posterior.mean + shift.mean(axis=0)) * unit, to_user @ posterior.root * unit
         self.coef_, self.intercept_ = np.ascontiguousarray(coef[:, :-1]), coef[:, -1].copy()
         self.population_coef_, self.population_intercept_ = mean[:-1], float(mean[-1])
+        self.feature_scale_, self.target_scale_ = scaling.features, scaling.targets
         names = pd.Index([*data.labels.features, "(intercept)"])
         findings = {
             "mean": pd.Series(mean[:-1], index=names[:-1]),
@@ -116,9 +118,8 @@ class GaussianPriorRegressor(_GaussianPrior, IntervalRegressor):
         is_scarce = moments.targets.weight.sum() < _AMPLE_ROWS * (data.n_features + 1)
         posterior, self.n_iter_ = search(Evidence.of(moments, origin, knows_noise=False, shrinks_mean=is_scarce))
         self._report(posterior, origin, scaling, data)
-        self.centre_, self.feature_scale_ = scaling.centre, scaling.features
-        # The last entries are for an unknown task.
-        self.target_scale_ = np.append(scaling.targets, scaling.targets.mean())
+        self.centre_ = scaling.centre
+        # The last entry is for an unknown task.
         self.design_of_task_ = np.append(posterior.evidence.kind, -1)
         self.scaled_covariances_, self.scaled_noise_ = posterior.covariances(), float(posterior.noise)
 
@@ -131,7 +132,7 @@ class GaussianPriorRegressor(_GaussianPrior, IntervalRegressor):
             column * np.einsum("ij,ij->i", self.scaled_covariances_[designs, feature], rows)
             for feature, column in enumerate(rows.T)
         )
-        return (self.scaled_noise_ + np.maximum(sum(by_feature), 0)) * self.target_scale_[task] ** 2
+        return (self.scaled_noise_ + np.maximum(sum(by_feature), 0)) * of_tasks(self.target_scale_, task) ** 2
 
 
 class GaussianPriorClassifier(_GaussianPrior, TaskClassifier):

@@ -13,7 +13,15 @@ from mtltoolbox.data.scaling import Scaling
 from mtltoolbox.data.tasks import TaskData
 from mtltoolbox.errors import NotApplicable
 from mtltoolbox.losses import Loss, Squared
-from mtltoolbox.models.common import IntervalRegressor, counted_rows, each_task, seed_of, standardized, target_origins
+from mtltoolbox.models.common import (
+    IntervalRegressor,
+    counted_rows,
+    each_task,
+    of_tasks,
+    seed_of,
+    standardized,
+    target_origins,
+)
 from mtltoolbox.models.kernels import Conditioned, Kernel, Points, learn_kernel
 from mtltoolbox.regularizers import Structure
 
@@ -64,10 +72,7 @@ class GpRegressor(IntervalRegressor):
         training = standardized(data, Squared(), "gp")
         scaling, random = training.scaling, np.random.default_rng(seed_of(self.random_state))
         self.centre_, self.feature_scale_ = scaling.centre, scaling.features
-        # The last entries are for an unknown task.
-        self.target_scale_ = np.append(scaling.targets, scaling.targets.mean())
-        origins = target_origins(training.sample.targets, data)
-        self.origin_ = np.append(origins, origins.mean())
+        self.origin_, self.target_scale_ = target_origins(training.sample.targets, data), scaling.targets
         points = self._points(data)
         self.centres_ = random.permutation(np.unique(points.X, axis=0))[:_CENTRES]
         self.kernel_, self.n_iter_ = learn_kernel(_subsample(points, random), self.centres_)
@@ -79,7 +84,7 @@ class GpRegressor(IntervalRegressor):
         self._condition(self._points(data))
 
     def _points(self, data: TaskData) -> Points:
-        scaling = Scaling(self.centre_, self.feature_scale_, self.target_scale_[:-1])
+        scaling = Scaling(self.centre_, self.feature_scale_, self.target_scale_)
         rows = counted_rows(data, "gp").scaled(scaling)
         task = rows.design.to_rows(np.arange(data.n_tasks))
         kept = np.flatnonzero(rows.weights)
@@ -90,11 +95,11 @@ class GpRegressor(IntervalRegressor):
         fit = Conditioned(Kernel.of(self.kernel_), points, self.centres_)
         order = np.argsort(points.task, kind="stable")
         self.points_, self.point_weights_, self.dual_coef_ = points.X[order], points.weights[order], fit.dual[order]
-        self.starts_ = np.searchsorted(points.task[order], np.arange(len(self.origin_)))
+        self.starts_ = np.searchsorted(points.task[order], np.arange(len(self.origin_) + 1))
         self.shared_coef_, self.shared_covariance_ = fit.mean, fit.covariance
 
     def _describe(self, features: pd.Index) -> Structure:
-        kernel, unit = Kernel.of(self.kernel_), self.target_scale_[-1]
+        kernel, unit = Kernel.of(self.kernel_), self.target_scale_.mean()
         lengths = {"shared": kernel.shared_rates**-0.5, "task": kernel.own_rates**-0.5}
         variances = {
             "shared linear": kernel.shared_linear * len(features),
@@ -122,7 +127,7 @@ class GpRegressor(IntervalRegressor):
         for rows, new, own in self._by_task(X, task):
             shared = kernel.basis(new, self.centres_) @ self.shared_coef_
             mean[rows] = shared + kernel.own(new, self.points_[own])[0] @ self.dual_coef_[own]
-        return (mean + self.origin_[task]) * self.target_scale_[task]
+        return (mean + of_tasks(self.origin_, task)) * of_tasks(self.target_scale_, task)
 
     def _row_variance(self, X: Array, task: Array) -> Array:
         kernel, variance = Kernel.of(self.kernel_), np.empty(len(X))
@@ -137,7 +142,7 @@ class GpRegressor(IntervalRegressor):
             # Far from every centre the bumps vanish, but the doubt about g must not.
             unspanned = kernel.shared_curved * (1 - _quadratic(basis[:, : len(self.centres_)], inverse_overlaps))
             variance[rows] = kernel.noise + np.maximum(of_task + of_shared + unspanned, 0)
-        return variance * self.target_scale_[task] ** 2
+        return variance * of_tasks(self.target_scale_, task) ** 2
 
     def _by_task(self, X: Array, task: Array) -> Iterator[tuple[Array, Array, slice]]:
         """Positions of new rows of one task, those rows standardized, and where the task's points are."""

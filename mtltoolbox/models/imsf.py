@@ -165,7 +165,7 @@ class _Imsf(TaskEstimator):
         names = np.array([" + ".join(sources[each]) or "(none)" for each in self.patterns_])
         table = pd.DataFrame(fitted, columns=[*labels.features, "(intercept)"])
         findings = {
-            "support": [name for name, used in zip(labels.features, fitted.any(axis=0), strict=False) if used],
+            "support": [labels.features[at] for at in np.unique(np.nonzero(fitted[:, :-1])[1])],
             "patterns": pd.DataFrame({"task": labels.tasks[task], "sources": names[pattern], "rows": counts}),
             "coef": table,
         }

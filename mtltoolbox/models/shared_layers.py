@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier
 
+from mtltoolbox import registry
 from mtltoolbox.data.arrays import Array, Matrix
 from mtltoolbox.data.inputs import Columns
 from mtltoolbox.data.tasks import TaskData
@@ -56,6 +57,10 @@ def shared_layers(
 
 
 class _SharedLayers(TaskEstimator):
+    layers_: list[Array]
+    centre_: Array
+    feature_scale_: Array
+
     def __init__(
         self,
         hidden: Any = (64, 16),
@@ -82,14 +87,13 @@ class _SharedLayers(TaskEstimator):
         if not isinstance(self.max_iter, Integral) or self.max_iter < 1:
             raise ValueError(f"max_iter must be a whole number of at least 1, not {self.max_iter!r}.")
         loss = checked_loss(self, classify)
+        data = counted(data)
         training = standardized(data, loss, "shared_layers")
         scaling = training.scaling
         self.centre_, self.feature_scale_ = scaling.centre, scaling.features
         by_target = slice(None) if data.task is None else data.task
         origins = target_origins(training.sample.targets, data) * loss.scales_target
-        scaled = replace(
-            counted(data), X=self._scaled(data.X), y=data.y / scaling.targets[by_target] - origins[by_target]
-        )
+        scaled = replace(data, X=self._scaled(data.X), y=data.y / scaling.targets[by_target] - origins[by_target])
         folds = make_folds(data, self.cv, classes=classify, random_state=seed)
         random = np.random.default_rng(seed)
         network = Network([data.n_features, *widths], data.n_tasks, random)
@@ -97,7 +101,8 @@ class _SharedLayers(TaskEstimator):
         self.validation_losses_ = train(network, training.setup.loss, (fitted, held_out), self.max_iter, random)
         self.n_iter_ = len(self.validation_losses_)
         self.layers_ = [layer.copy() for layer in network.layers]
-        self._fit_heads(data, (MultiTaskClassifier if classify else MultiTaskRegressor)(loss=loss, cv=folds or self.cv))
+        regularized = MultiTaskClassifier if classify else MultiTaskRegressor
+        self._fit_heads(data, regularized(registry.get_regularizer("mean", ridge=0.01), loss=loss, cv=folds))
 
     def _fit_heads(self, data: TaskData, heads: MultiTaskRegressor | MultiTaskClassifier) -> None:
         features = self._features(data.X)
