@@ -71,7 +71,10 @@ class WeightedL1(Convex):
     def cvxpy(self, W: Any) -> Any:
         import cvxpy as cp
 
-        return self.weights @ cp.sum(cp.abs(W), axis=1)
+        # A weight this large holds its row at zero, and as a number it would wreck a conic solver's accuracy.
+        held = self.weights > 1e8
+        total = np.where(held, 0, self.weights) @ cp.sum(cp.abs(W), axis=1)
+        return total + cp.transforms.indicator([W[held] == 0]) if held.any() else total
 
 
 class TaskNorms(Convex):
