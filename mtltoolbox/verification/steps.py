@@ -72,10 +72,10 @@ def published_steps(problem: Problem, on_rows: Problem, state: State) -> list[St
             break
     # A multiplicative update is slow to leave zero, so it starts clear of it.
     updated, ridge = basis + 0.1 * basis.max(), 2 * problem.alpha * regularizer.basis_ridge
-    for _ in range(2000):
+    for _ in range(50_000):
         before = updated
         updated = multiplicative_updates(problem.quadratic, before, codes, ridge)
-        if np.abs(updated - before).max() <= 1e-9 * updated.max():
+        if np.abs(updated - before).max() <= 1e-8 * updated.max():
             break
     taken = [(_codes_step, Factors(basis, admm.codes)), (_basis_step, Factors(updated, codes))]
     return [step(on_rows, each, problem.objective(State(each.W, learned=each))) for step, each in taken]

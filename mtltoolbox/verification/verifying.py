@@ -51,7 +51,7 @@ def verify(
     groups: Any = None,
     **settings: Any,
 ) -> Verification:
-    """Solve at the model's own alpha and four more, or at `alphas`, and again in cvxpy from the rows and the formulas.
+    """Solve at the model's own alpha and along its path, or at `alphas`, and again in cvxpy from the rows.
 
     `model` is an estimator, a regularizer or a name, and `settings` are estimator parameters such as `task`, `loss` or
     `solver`. It passes if the objectives agree within `rtol`, relatively, and every gap is a true bound. Raises
@@ -131,7 +131,7 @@ def _require_two_sides(training: Training, problem: Problem) -> None:
 def _path(problem: Problem) -> list[float]:
     """The model's own alpha, then the default path without its strongest end, where the solution is trivial."""
     grid = np.sort(default_alphas(problem, 5))[-2::-1]
-    return [problem.alpha, *grid]
+    return [problem.alpha, *grid[~np.isclose(grid, problem.alpha, atol=0)]]
 
 
 def _causes(training: Training, trials: list[Trial]) -> list[str]:

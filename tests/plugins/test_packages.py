@@ -37,5 +37,5 @@ def test_list_compare_and_verify(name, kind, method, tmp_path):
     assert verified["objective"] == pytest.approx(verified["reference_objective"], rel=1e-6)
 
     compared = run("compare", *options, "--methods", method, "--n-splits", "2", "--n-jobs", "1")
-    scores = {row["method"]: row["score"] for row in compared["summary"]}
+    scores = {row["method"]: row["score"] for row in compared["methods"]}
     assert scores[method] < scores["pooled_slopes"]

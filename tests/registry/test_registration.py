@@ -1,11 +1,12 @@
 """Entry points, `register` and plugin files; broken plugins and clashes."""
 
 import json
-import subprocess
 import sys
 
+import numpy as np
 import pytest
 from researcher import ProxOnly
+from sklearn.model_selection import GridSearchCV
 from typer.testing import CliRunner
 
 import mtltoolbox as mtl
@@ -129,19 +130,17 @@ def test_a_cell_run_again_replaces_its_class():
         assert type(mtl.get_regularizer("mine")) is cell["Mine"]
 
 
-def test_what_a_script_registers_reaches_workers(tmp_path):
-    script = """
-from sklearn.model_selection import GridSearchCV
-X = np.random.default_rng(0).normal(size=(40, 4))
-Y = X[:, :3] + X[:, 3:]
-search = GridSearchCV(mtl.MultiTaskRegressor("mine"), {"alpha": [0.01, 1]}, cv=2, n_jobs=2, error_score="raise")
-assert search.fit(X, Y).best_score_ > 0.99
-scores = mtl.compare(["mine", "lasso"], X, Y, n_splits=2, n_jobs=2, alpha=0.1).summary()["score"]
-assert abs(scores["mine"] - scores["lasso"]) < 1e-3, scores
-"""
-    (path := tmp_path / "script.py").write_text(METHOD + REGISTER + script, encoding="utf-8")
-    done = subprocess.run([sys.executable, path], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+def test_what_a_script_registers_reaches_workers():
+    X = np.random.default_rng(0).normal(size=(40, 4))
+    Y = X[:, :3] + X[:, 3:]
+    exec(METHOD + REGISTER, {"__name__": "__main__"})
+    search = GridSearchCV(mtl.MultiTaskRegressor("mine"), {"alpha": [0.01, 1]}, cv=2, n_jobs=2, error_score="raise")
+    assert search.fit(X, Y).best_score_ > 0.99
+
+    # Under a new name, since the workers are reused and remember the first.
+    exec((METHOD + REGISTER).replace("Mine", "Compared"), {"__name__": "__main__"})
+    scores = mtl.compare(["compared", "lasso"], X, Y, n_splits=2, n_jobs=2, alpha=0.1).summary()["score"]
+    assert scores["compared"] == pytest.approx(scores["lasso"], abs=1e-3)
 
 
 @pytest.mark.parametrize("ending", [REGISTER, HOOK])

@@ -116,3 +116,8 @@ def test_big_data_is_subsampled():
 def test_what_has_only_one_side_is_refused(model, message):
     with pytest.raises(mtl.NotApplicable, match=message):
         mtl.verify(model, CASE.X, CASE.y)
+
+
+def test_rows_that_a_majorant_holds_at_zero_do_not_upset_cvxpy():
+    result = mtl.verify("sqrt_fused:fuse=0.25", CASE.X, CASE.y, alphas=[0.1, 0.3, 1.0])
+    assert result.passed, result
