@@ -18,12 +18,15 @@ pytestmark = pytest.mark.filterwarnings("ignore::mtltoolbox.data.inputs.InputWar
 QUICK = {
     "imsf": {"sources": [[0]], "alpha": 0.01},
     "shared_layers": {"hidden": 8, "max_iter": 3, "cv": 2},
-    "blend": {"members": ["gaussian_prior", "pooled"], "cv": 2},
 }
 CASES = [(name, loss) for name in BUILTIN for loss in ("squared", "logistic") if (name, loss) != ("gp", "logistic")]
 
 
 def make(name, **params):
+    if name == "blend":
+        member = mtl.MultiTaskClassifier if params.get("loss") == "logistic" else mtl.MultiTaskRegressor
+        members = [member(each, alpha=0.01, intercept_pooling=0) for each in ("independent", "pooled")]
+        params |= {"members": members, "cv": 2}
     return mtl.get_model(name, **QUICK.get(name, {}) | params)
 
 

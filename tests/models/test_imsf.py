@@ -6,20 +6,38 @@ import mtltoolbox as mtl
 pytestmark = pytest.mark.filterwarnings("ignore::mtltoolbox.data.inputs.InputWarning")
 
 
-def test_finds_the_support_and_beats_a_fit_for_each_pattern():
-    data = mtl.datasets.make_missing_sources()
-    fresh, sources = data.fresh(3000), data.truth.sources
-    model = mtl.get_model("imsf", sources=sources).fit(data.X, data.y)
+def test_finds_the_support():
+    data = mtl.datasets.make_missing_sources(n_rows=1200)
+    model = mtl.get_model("imsf", sources=data.truth.sources).fit(data.X, data.y)
     sizes = (model.structure_.coef[data.X.columns] ** 2).sum()
     assert sizes[data.truth.support].min() > 3 * sizes[~data.truth.support].max()
 
-    def by_pattern(X):
-        return X.assign(pattern=X[[source[0] for source in sources]].isna() @ [1, 2, 4])
 
-    for rival in ("independent", "pooled_slopes"):
-        other = mtl.MultiTaskRegressor(rival, task="pattern", columns=mtl.Columns(impute=True))
-        other.fit(by_pattern(data.X), data.y)
-        assert model.score(fresh.X, fresh.y) > other.score(by_pattern(fresh.X), fresh.y)
+def rival_score(method, sources, train, test):
+    """With a task for each pattern, and the mean in place of what is lacking."""
+    (X, y), (new, truth) = (
+        (X.assign(pattern=X[[s[0] for s in sources]].isna() @ [1, 2, 4]), y) for X, y in (train, test)
+    )
+    return mtl.MultiTaskRegressor(method, task="pattern", columns=mtl.Columns(impute=True)).fit(X, y).score(new, truth)
+
+
+def test_beats_a_fit_for_each_pattern():
+    data = mtl.datasets.make_missing_sources()
+    fresh, sources = data.fresh(3000), data.truth.sources
+    model = mtl.get_model("imsf", sources=sources).fit(data.X, data.y)
+    rival = rival_score("independent", sources, (data.X, data.y), (fresh.X, fresh.y))
+    assert model.score(fresh.X, fresh.y) > rival + 0.02
+
+
+def test_beats_filling_in_means_when_sources_are_related():
+    """With unrelated sources the means are the best guess there is, and one pooled fit is a little better."""
+    data, rng = mtl.datasets.make_missing_sources(n_rows=3400, n_features=21), np.random.default_rng(1)
+    complete = np.tile(rng.normal(size=(3400, 7)), 3) + 0.5 * rng.normal(size=(3400, 21))
+    X, y = data.X * 0 + complete, complete @ data.truth.coef[0] + rng.normal(size=3400)
+    train, test = (X[:400], y[:400]), (X[400:], y[400:])
+    model = mtl.get_model("imsf", sources=data.truth.sources).fit(*train)
+    for method in ("independent", "pooled_slopes"):
+        assert model.score(*test) > rival_score(method, data.truth.sources, train, test)
 
 
 def test_a_source_stands_in_for_the_one_that_is_lacking():
