@@ -75,8 +75,7 @@ def train(
     fitted, held_out = split
     parameters, total = network.parameters, _targets(fitted)[1].sum()
     rows = np.flatnonzero(_targets(fitted)[1].reshape(fitted.n_rows, -1).any(axis=1))
-    # Every step moves every head, so with many tasks larger batches cost little more.
-    n_batches = -(-len(rows) // max(_BATCH, fitted.n_tasks // 8))
+    n_batches = -(-len(rows) // _BATCH)
     first, second, best = np.zeros_like(parameters), np.zeros_like(parameters), parameters.copy()
     losses: list[float] = []
     steps = 0
