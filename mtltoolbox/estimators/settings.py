@@ -16,7 +16,7 @@ from mtltoolbox.losses import ByTask, Loss
 from mtltoolbox.tuning.control import Control
 from mtltoolbox.tuning.search import POOLING, Plan
 from mtltoolbox.tuning.shapes import Choices, search_space
-from mtltoolbox.tuning.training import Setup, can_pool
+from mtltoolbox.tuning.training import Setup, VarianceRatio, can_pool
 
 _OPTIONS: dict[str, tuple[Any, ...]] = {
     "standardize": (True, False, "features"),
@@ -64,7 +64,7 @@ def read_alphas(alpha: Any, name: str = "alpha") -> Array | None:
 
 def _read_pooling(pooling: Any) -> Choices:
     if isinstance(pooling, str) and pooling == "cv":
-        return Choices(["ratio", 0.0], is_exhaustive=True)
+        return Choices([VarianceRatio(), 0.0], is_exhaustive=False)
     values = list(pooling) if isinstance(pooling, list | tuple | np.ndarray) else [pooling]
     if not values or not all(isinstance(value, Real) and 0 <= float(value) < np.inf for value in values):
         raise ValueError(f"intercept_pooling must be a number of at least 0, a list of them or 'cv', not {pooling!r}.")

@@ -46,6 +46,8 @@ class DataFit(ABC):
     is_quadratic = False
     #: Whether its Hessians support coordinate descent.
     can_sweep = True
+    #: What pseudo-rows cost even at their best. It is left out, or it would swamp the relative tolerance.
+    baseline = 0.0
 
     @abstractmethod
     def at(self, W: Array) -> Point: ...

@@ -38,7 +38,7 @@ class RowFit(DataFit):
     def restrict(self, features: Array) -> DataFit:
         rows = replace(self.rows, design=self.rows.design.restrict(features))
         restricted = RowFit(rows, self.loss, self.task_size, self.fit_intercept)
-        restricted.levels = self.levels
+        restricted.levels, restricted.baseline = self.levels, self.baseline
         return restricted
 
     def cvxpy(self, W: Any) -> Any:
@@ -52,7 +52,7 @@ class RowFit(DataFit):
         predictor = design.blocks @ cp.vec(W, order="C")
         if self.fit_intercept:
             predictor += cp.Variable(self.shape[1])[design.to_rows(np.arange(self.shape[1]))]
-        return self.weights @ self.loss.cvxpy(self.rows.y, predictor)
+        return self.weights @ self.loss.cvxpy(self.rows.y, predictor) - self.baseline
 
     def settle(self, linear: Array) -> tuple[Array, Array, Array, Array]:
         """The best intercepts for Xw, then the predictor and the loss's weighted derivatives with them.
@@ -92,7 +92,7 @@ class _RowPoint(Point):
     def __init__(self, fit: RowFit, W: Array) -> None:
         self.fit, self.W = fit, W
         self._intercepts, self._predictor, self._first, self._second = fit.settle(fit.rows.design.predict(W))
-        self.value = inner(fit.weights, fit.loss.value(fit.rows.y, self._predictor))
+        self.value = inner(fit.weights, fit.loss.value(fit.rows.y, self._predictor)) - fit.baseline
 
     @cached_property
     def gradient(self) -> Array:
@@ -113,7 +113,7 @@ class _RowPoint(Point):
         if not fit.loss.has("conjugate"):
             return None
         conjugates = fit.loss.conjugate(fit.rows.y, scale * quotient(self._first, fit.weights))
-        return self.value + inner(fit.weights, conjugates) - scale * inner(self._first, self._predictor)
+        return self.value + fit.baseline + inner(fit.weights, conjugates) - scale * inner(self._first, self._predictor)
 
 
 class SquaredRowFit(LeastSquares):

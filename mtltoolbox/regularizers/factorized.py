@@ -11,7 +11,6 @@ from mtltoolbox.regularizers.base import Regularizer
 from mtltoolbox.regularizers.blocks.simple import NonNegative, Ridge, RowNorm
 from mtltoolbox.regularizers.context import Context
 from mtltoolbox.regularizers.findings import Fitted
-from mtltoolbox.regularizers.grouping import renumbered
 
 
 class Factors(NamedTuple):
@@ -106,22 +105,17 @@ class Factorized(Regularizer, ABC):
     def describe(self, fitted: Fitted) -> dict[str, Any]:
         """The facets, strongest first, scaled so that each one's largest loading is one.
 
-        A facet's features have at least a third of its largest weight, and a block's features have the same facets.
+        A facet's features have at least a third of its largest weight.
         """
         (fixed, factors), scaling = self.fixed_and_free(fitted.learned), fitted.context.scaling
         basis, codes = factors.only(np.argsort(-row_norms(factors.basis.T) * row_norms(factors.codes)))
         peaks = np.abs(codes).max(axis=1)
         membership = np.abs(basis) >= np.abs(basis).max(axis=0) / 3
         main = [np.flatnonzero(column) for column in membership.T]
-        used = np.flatnonzero(membership.any(axis=1))
-        blocks = pd.Series(
-            renumbered(np.unique(membership[used], axis=0, return_inverse=True)[1].ravel()), fitted.features[used]
-        )
         names, unit = fitted.context.labels.features, scaling.targets.mean()
         return ({"mean": fitted.mean(fixed.W)} if self.n_fixed else {}) | {
             "facets": pd.DataFrame(basis * peaks * unit / scaling.features[:, None], index=fitted.features),
             "loadings": pd.DataFrame((codes / peaks[:, None] * (scaling.targets / unit)).T, index=fitted.tasks),
-            "feature_blocks": blocks,
             "facet_features": [
                 [names[row] for row in rows[np.argsort(-np.abs(column[rows]))]]
                 for column, rows in zip(basis.T, main, strict=True)

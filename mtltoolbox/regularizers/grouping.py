@@ -67,3 +67,26 @@ def subspace_embedding(points: Array, n_groups: int) -> Array:
     lifted = quotient(lifted, np.sqrt(np.maximum(lifted @ lifted.sum(axis=0), 0))[:, None])
     embedding = np.linalg.svd(lifted, full_matrices=False)[0][:, :n_groups]
     return quotient(embedding, row_norms(embedding)[:, None])
+
+
+def parallel_rows(W: Array) -> tuple[Array, list[Array]]:
+    """Blocks of rows within a cosine of 0.9 of their longest, with each block's sum. Rows under a fifth of the
+    longest of all are in block −1."""
+    lengths = row_norms(W)
+    blocks, profiles = np.full(len(W), -1), []
+    left = np.flatnonzero(lengths > lengths.max() / 5)
+    while len(left):
+        leader = left[lengths[left].argmax()]
+        is_near = W[left] @ W[leader] >= 0.9 * lengths[left] * lengths[leader]
+        blocks[left[is_near]] = len(profiles)
+        profiles.append(W[left[is_near]].sum(axis=0))
+        left = left[~is_near]
+    return blocks, profiles
+
+
+def signed_bands(values: Array) -> Array:
+    """Runs of sizes with no gap over a fifth of the largest, numbered upward and signed. Band 0 is near zero."""
+    sizes = np.abs(values) / np.abs(values).max()
+    order, runs = np.argsort(sizes), np.empty(len(sizes), int)
+    runs[order] = np.cumsum(np.diff(sizes[order], prepend=0) > 0.2)
+    return (runs + (sizes[runs == 0].max(initial=0) >= 0.5)) * np.sign(values).astype(int)

@@ -14,7 +14,7 @@ from mtltoolbox.solvers import Solution
 from mtltoolbox.tuning.sampling import Samples
 from mtltoolbox.tuning.shapes import Choices, with_shape
 from mtltoolbox.tuning.trails import Fold, Ladder, Trail
-from mtltoolbox.tuning.training import Pooling, Training
+from mtltoolbox.tuning.training import Pooling, Training, VarianceRatio
 
 POOLING = "intercept_pooling"
 #: A non-convex fit creeps on long after its predictions have settled, so folds stop it at this tolerance.
@@ -115,6 +115,9 @@ class _Search:
 
     def _tune(self, name: str, choices: Choices) -> None:
         first, *others = choices.values
+        if isinstance(first, VarianceRatio):
+            self._tune_pooling()
+            return
         if choices.is_exhaustive or not all(isinstance(value, Real) for value in choices.values):
             for value in others:
                 self._try(name, value)
@@ -127,6 +130,14 @@ class _Search:
             for value in side if self.values[name] == first else ():
                 if not self._try(name, value):
                     break
+
+    def _tune_pooling(self) -> None:
+        """What the features explain counts as variance within tasks, so the ratio overstates what small tasks need."""
+        per_row = self.whole.sample.targets.variance_ratio() / self.whole.task_size
+        for share in (10 ** (-step / 2) for step in range(1, 10)):
+            if 0.04 < share * per_row < 10 and not self._try(POOLING, VarianceRatio(share)):
+                break
+        self._try(POOLING, 0.0)
 
     def _try(self, name: str, value: Any) -> bool:
         """Adopt the value if it is better, and say whether it is at least nearly as good."""

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 
@@ -23,8 +22,15 @@ from mtltoolbox.solvers import Solution, solve
 from mtltoolbox.solvers.base import Chooser
 from mtltoolbox.tuning.control import Control
 
-#: A number of pseudo-rows, or "ratio" for the within-task over the between-task variance of y in each sample.
-Pooling = float | Literal["ratio"]
+
+@dataclass(frozen=True)
+class VarianceRatio:
+    """As many pseudo-rows as this share of the within-task over the between-task variance of y, in each sample."""
+
+    share: float = 1.0
+
+
+Pooling = float | VarianceRatio
 #: Pseudo-rows for a task whose intercept would otherwise be infinite or undefined.
 _LEAST_POOLING = 0.1
 
@@ -73,7 +79,7 @@ class Training:
         """κ, the number of pseudo-rows that each task gets."""
         if not can_pool(regularizer, self.setup):
             return 0.0
-        return self.sample.targets.variance_ratio() if pooling == "ratio" else float(pooling)
+        return pooling.share * self.sample.targets.variance_ratio() if isinstance(pooling, VarianceRatio) else pooling
 
     def problem(self, regularizer: Regularizer, pooling: Pooling) -> Problem:
         bound = self.setup.control.constrain(bind(regularizer, self.context), regularizer.name)
@@ -109,14 +115,19 @@ class Training:
         return self._fits[pseudo_rows, is_merged]
 
     def _whole_fit(self, pseudo_rows: float, is_merged: bool) -> DataFit:
-        sample = self._merged if is_merged else self.sample
-        if is_merged and isinstance(self.setup.loss, ByTask):
+        sample, loss = self._merged if is_merged else self.sample, self.setup.loss
+        if is_merged and isinstance(loss, ByTask):
             raise NotApplicable("Tasks with different losses cannot be fitted as one task.")
         counts = np.maximum(pseudo_rows, _LEAST_POOLING * self._lacks_intercept(sample))
-        if counts.any():
-            targets, shares = self.setup.loss.pseudo_rows(np.full(len(counts), self._pooled_level))
-            sample = sample.with_pseudo_rows(targets, shares * counts[:, None])
-        return data_fit(sample, self.setup.loss, self.task_size, self.setup.fit_intercept)
+        if not counts.any():
+            return data_fit(sample, loss, self.task_size, self.setup.fit_intercept)
+        targets, shares = loss.pseudo_rows(np.full(len(counts), self._pooled_level))
+        weights = shares * counts[:, None]
+        fit = data_fit(sample.with_pseudo_rows(targets, weights), loss, self.task_size, self.setup.fit_intercept)
+        if loss.for_classes:
+            least = loss.value(targets.ravel(), np.full(targets.size, self._pooled_level))
+            fit.baseline = float(weights.ravel() @ least) / self.task_size
+        return fit
 
     def _lacks_intercept(self, sample: Sample) -> Array:
         targets = sample.targets

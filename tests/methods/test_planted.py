@@ -78,7 +78,11 @@ sparse_deviations = partial(datasets.make_shared_mean, "sparse")
 #: The generator, parameters that come from its truth, and the test of the structure.
 PLANTED = {
     "lasso": (datasets.make_tree, None, entries),
-    "oscar": (partial(datasets.make_equal_magnitudes, 1), lambda truth: {"lambda2": 1.0}, equal_sizes),
+    "oscar": (
+        lambda n_rows, noise: datasets.make_equal_magnitudes(1, n_rows=4 * n_rows, noise=noise),
+        lambda truth: {"lambda2": 1.0},
+        equal_sizes,
+    ),
     "prior": (sparse_deviations, lambda truth: {"coef": truth["mean"], "norm": "l1"}, unchanged_features),
     "mean": (datasets.make_shared_mean, None, mean),
     "robust_mean": (partial(datasets.make_shared_mean, "outlying"), None, outliers),
@@ -143,3 +147,22 @@ def test_gmtl_recovers_groups_that_differ_only_in_their_subspace():
     ys = [X @ w + 0.3 * rng.normal(size=25) for X, w in zip(Xs, coef, strict=True)]
     model = mtl.MultiTaskRegressor("gmtl").fit(Xs, ys)
     assert adjusted_rand_score(model.structure_.groups, planted) == 1
+
+
+@pytest.mark.parametrize("generator", [datasets.make_synthetic_i, datasets.make_synthetic_ii])
+def test_oscar_mtl_recovers_the_feature_blocks_and_their_signed_task_groups(generator):
+    data = generator(n_rows=100)
+    found = mtl.MultiTaskClassifier("oscar_mtl", loss="squared", task=data.task).fit(data.X, data.y).structure_
+    assert adjusted_rand_score(found.feature_blocks, data.truth.facets.argmax(axis=1)) == 1
+    assert np.array_equal(found.block_groups[found.feature_blocks], data.truth.coef)
+
+
+def test_oscar_mtl_reports_its_factors_and_exact_ties():
+    data = datasets.make_synthetic_i(n_rows=1000)
+    regularizer = mtl.get_regularizer("oscar_mtl", n_facets=3, lambda2=0.35)
+    model = mtl.MultiTaskClassifier(regularizer, alpha=0.075, loss="squared", task=data.task, intercept_pooling=0)
+    found = model.fit(data.X, data.y).structure_
+    assert (found.loadings @ found.facets.T).to_numpy() == pytest.approx(model.coef_)
+    assert all(features for features in found.facet_features)
+    ties = found.task_groups.pivot(index="task", columns="facet", values="group")
+    assert adjusted_rand_score(ties.apply(tuple, axis=1).astype(str), data.truth.groups) == 1

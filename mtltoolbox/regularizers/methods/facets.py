@@ -11,7 +11,7 @@ from mtltoolbox.regularizers.blocks.sorted_l1 import PairwiseMax
 from mtltoolbox.regularizers.context import Context
 from mtltoolbox.regularizers.factorized import Factorized
 from mtltoolbox.regularizers.findings import Fitted
-from mtltoolbox.regularizers.grouping import count_grid
+from mtltoolbox.regularizers.grouping import count_grid, parallel_rows, signed_bands
 from mtltoolbox.regularizers.methods.lasso import Lasso
 
 
@@ -67,7 +67,11 @@ class OscarMtl(Factorized):
         return PairwiseMax(self.lambda1, self.lambda2)
 
     def describe(self, fitted: Fitted) -> dict[str, Any]:
-        """Also the task groups: on a facet, tasks whose loadings tie in size. Group 0 leaves the facet out."""
+        """Also the task groups. On a facet, a `group` is tasks whose loadings tie in size; group 0 leaves it out.
+
+        At an alpha that predicts well, facets overlap and few loadings tie exactly. So there is a coarser reading too:
+        `feature_blocks` joins the features that load alike, and `block_groups` has each task's signed band on each.
+        """
         findings = super().describe(fitted)
         loadings = findings["loadings"].to_numpy().T
         sizes = np.abs(loadings) / fitted.context.scaling.targets * fitted.context.scaling.targets.mean()
@@ -79,7 +83,13 @@ class OscarMtl(Factorized):
             "sign": np.sign(loadings).astype(int).ravel(),
             "loading": loadings.ravel(),
         }
-        return {**findings, "task_groups": pd.DataFrame(table)}
+        free = self.fixed_and_free(fitted.learned)[1]
+        blocks, profiles = parallel_rows(free.W)
+        return findings | {
+            "task_groups": pd.DataFrame(table),
+            "feature_blocks": pd.Series(blocks, index=fitted.features)[blocks >= 0],
+            "block_groups": pd.DataFrame(dict(enumerate(map(signed_bands, profiles))), index=fitted.tasks),
+        }
 
 
 class GoMtl(Factorized):
