@@ -24,6 +24,7 @@ if TYPE_CHECKING:
         register,
     )
     from mtltoolbox.regularizers import Convex, Deviations, Regularizer, Split
+    from mtltoolbox.scale import Summaries, summarize
     from mtltoolbox.solvers import Solver
     from mtltoolbox.stability import stability_selection
     from mtltoolbox.verification import verify
@@ -46,6 +47,7 @@ _HOMES = {
         "register",
     ],
     "regularizers": ["Convex", "Deviations", "Regularizer", "Split"],
+    "scale": ["Summaries", "summarize"],
     "solvers": ["Solver"],
     "stability": ["stability_selection"],
     "verification": ["verify"],
@@ -65,6 +67,7 @@ __all__ = [
     "Solver",
     "Split",
     "State",
+    "Summaries",
     "compare",
     "get_dataset",
     "get_loss",
@@ -76,6 +79,7 @@ __all__ = [
     "register",
     "save",
     "stability_selection",
+    "summarize",
     "verify",
 ]
 

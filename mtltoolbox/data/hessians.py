@@ -9,6 +9,7 @@ import numpy as np
 
 from mtltoolbox.data.arrays import Array, inner, quotient
 from mtltoolbox.data.sweeps import RowRule, sweep_grams
+from mtltoolbox.jit import kernel
 
 #: The most numbers that a stack of Gram matrices may hold (400 MB).
 GRAM_LIMIT = 50_000_000
@@ -106,13 +107,19 @@ class Grams(Hessian):
 
     def solve(self, B: Array, shift: float | Array) -> Array:
         vectors = self.spectrum[1]
-        rotated = multiply_by_task(vectors.transpose(0, 2, 1), B)
-        return multiply_by_task(vectors, rotated * self.inverse_spectrum(shift))
+        if len(vectors) == 1:
+            return vectors[0] @ (vectors[0].T @ B * self.inverse_spectrum(shift))
+        return _filter_by_task(vectors, self.inverse_spectrum(shift), np.ascontiguousarray(B))
+
+    def with_spectrum(self, values: Array) -> Array:
+        """The matrices with their eigenvalues replaced."""
+        vectors = self.spectrum[1]
+        return (vectors * values.T[:, None, :]) @ vectors.transpose(0, 2, 1)
 
     def inverse_spectrum(self, shift: float | Array) -> Array:
         """1 / (eigenvalue + shift), and zero where that sum is rounding error."""
         values = self.spectrum[0] + shift
-        if np.min(shift) > self._noise:
+        if (shift if isinstance(shift, float) else np.min(shift)) > self._noise:
             return 1 / values
         return quotient(1.0, values * (values > self._noise))
 
@@ -223,7 +230,44 @@ def multiply_by_task(matrices: Array, W: Array) -> Array:
     """Each column of W times its own matrix, or all times the one matrix."""
     if len(matrices) == 1:
         return matrices[0] @ W
-    return np.ascontiguousarray((matrices @ np.ascontiguousarray(W.T)[:, :, None])[:, :, 0].T)
+    return _multiply_by_task(np.ascontiguousarray(matrices), np.ascontiguousarray(W))
+
+
+@kernel()
+def _multiply_by_task(matrices: Array, W: Array) -> Array:
+    n_tasks, n_rows, n_columns = matrices.shape
+    products, w = np.empty((n_rows, n_tasks)), np.empty(n_columns)
+    for t in range(n_tasks):
+        for k in range(n_columns):
+            w[k] = W[k, t]
+        for j in range(n_rows):
+            total = 0.0
+            for k in range(n_columns):
+                total += matrices[t, j, k] * w[k]
+            products[j, t] = total
+    return products
+
+
+@kernel()
+def _filter_by_task(vectors: Array, gains: Array, B: Array) -> Array:
+    """V_t·diag(gains_t)·V_tᵀ·b_t, while V_t is in the cache."""
+    size, n_tasks = B.shape
+    filtered, rotated = np.empty((size, n_tasks)), np.empty(size)
+    for t in range(n_tasks):
+        for k in range(size):
+            rotated[k] = 0.0
+        for j in range(size):
+            entry = B[j, t]
+            for k in range(size):
+                rotated[k] += vectors[t, j, k] * entry
+        for k in range(size):
+            rotated[k] *= gains[k, t]
+        for j in range(size):
+            total = 0.0
+            for k in range(size):
+                total += vectors[t, j, k] * rotated[k]
+            filtered[j, t] = total
+    return filtered
 
 
 def kronecker_sum(matrices: Array, vectors: Array) -> Array:

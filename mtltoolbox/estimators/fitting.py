@@ -14,6 +14,7 @@ from mtltoolbox.data.tasks import TaskData
 from mtltoolbox.errors import NotApplicable
 from mtltoolbox.estimators.adaptation import TaskPrior, prior_notes
 from mtltoolbox.estimators.base import TaskEstimator
+from mtltoolbox.estimators.large import read_source
 from mtltoolbox.estimators.linear import LinearPredictor
 from mtltoolbox.estimators.new_tasks import read_new_tasks, with_tasks
 from mtltoolbox.estimators.settings import read_alphas, read_plan, read_setup
@@ -37,6 +38,20 @@ class RegularizedEstimator(LinearPredictor, TaskEstimator):
     cv: Any
     warm_start: bool
     n_jobs: int | None
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Fit a long table (X holds the `task` column), a wide Y, or a list or dict with an entry a task.
+
+        NaN in y is unobserved. Rows that share a label in `groups` stay together in any inner split.
+        X may also be `Summaries`, alone, or a Dask DataFrame, with Dask Series for the other arguments.
+        """
+        source = read_source(self, X, y=y, sample_weight=sample_weight, groups=groups)
+        if source is None:
+            return super().fit(X, y, sample_weight, groups)
+        vars(self).pop("estimators_", None)  # of an earlier fit to many classes
+        self._adopt(source.schema)
+        self._fit_samples(source.setup, source.sampler)
+        return self
 
     def path(self, X: Any, y: Any, alphas: Any = None, *, sample_weight: Any = None, groups: Any = None) -> Path:
         """Warm-started fits along `alphas`, by default 20 from the data. The estimator itself is left as it is.

@@ -28,7 +28,7 @@ _OPTIONS: dict[str, tuple[Any, ...]] = {
 
 def read_setup(model: Any, labels: Labels, is_wide: bool) -> Setup:
     _check_options(model)
-    loss, seed, standardize = _read_loss(model, labels), model.random_state, model.standardize
+    loss, standardize = _read_loss(model, labels), model.standardize
     return Setup(
         labels,
         loss,
@@ -39,8 +39,12 @@ def read_setup(model: Any, labels: Labels, is_wide: bool) -> Setup:
         standardize=bool(standardize) and ("features" if is_classifier(model) or standardize == "features" else True),
         tol=float(model.tol),
         max_iter=int(model.max_iter),
-        seed=int(seed) if isinstance(seed, Integral) else check_random_state(seed).randint(2**31),
+        seed=read_seed(model.random_state),
     )
+
+
+def read_seed(random_state: Any) -> int:
+    return int(random_state) if isinstance(random_state, Integral) else check_random_state(random_state).randint(2**31)
 
 
 def read_plan(model: Any, setup: Setup) -> Plan:

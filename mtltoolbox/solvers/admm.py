@@ -4,14 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mtltoolbox.data.arrays import Array
+from mtltoolbox.data.arrays import Array, inner, row_norms
 from mtltoolbox.problem import Problem, State
 from mtltoolbox.solvers.anderson import Anderson
 from mtltoolbox.solvers.quadratic import QuadraticSolver
-from mtltoolbox.solvers.splittings import splitting_for
+from mtltoolbox.solvers.splittings import Splitting, splitting_for
 
 _STEPS = 8
 _RELAXATION = 1.6
+#: The first ρ, over the mean curvature.
+_FIRST_RHO = 0.3
 
 
 class Admm(QuadraticSolver):
@@ -25,33 +27,42 @@ class Admm(QuadraticSolver):
 
     def minimise(self, problem: Problem, start: State) -> Iterator[State]:
         splitting, typical = splitting_for(problem), problem.quadratic.hessian.typical
-        rho = typical * start.memory.get("rho", 0.3)
-        s = splitting.begin(start, rho)
-        anderson, patience, waited = Anderson(s.size), 1.0, 0
+        first = np.full(len(splitting.blocks), _FIRST_RHO)
+        remembered = start.memory.get("rho", first)
+        splitting.set_rho(typical * (remembered if len(remembered) == len(first) else first))
+        s = splitting.begin(start)
+        anderson, patience, waited = Anderson(np.sqrt(splitting.column_rho), s.size), 1.0, 0
         mark: tuple[Array, Array] | None = None
         while True:
             for _ in range(_STEPS):
-                z = splitting.prox(s, rho)
-                step = splitting.solve(2 * z - s, rho) - z
+                z = splitting.prox(s)
+                step = splitting.solve(2 * z - s) - z
                 reached, s = s, anderson.advance(s, _RELAXATION * step)
-            state = splitting.state(reached, z, rho)
-            state.residual = rho * float(np.linalg.norm(step) * np.linalg.norm(reached))
-            state.memory["rho"] = rho / typical
+            state, rho = splitting.state(reached, z), splitting.column_rho
+            state.residual = float(np.sqrt(inner(rho * step, step) * inner(rho * reached, reached)))
+            state.memory["rho"] = splitting.rho / typical
             yield state
             if not step.any():
                 return
             waited += 1
             if waited >= patience:
                 dual, waited = rho * (reached - z), 0
-                ratio = 1.0 if mark is None else _imbalance(dual - mark[1], rho * (z - mark[0]))
+                ratios = _imbalances(dual - mark[1], z - mark[0], splitting) if mark else np.ones(1)
                 mark = z, dual
-                if not 1 / 3 < ratio < 3:
-                    rho = float(np.clip(rho * np.sqrt(ratio), 1e-9 * typical, 1e6 * typical))
-                    s, patience = z + dual / rho, patience * 1.3  # ever rarer changes keep it convergent
-                    anderson.reset()
+                if np.abs(np.log(ratios)).max() > np.log(3):
+                    splitting.set_rho(np.clip(splitting.rho * np.sqrt(ratios), 1e-9 * typical, 1e6 * typical))
+                    s = z + dual / splitting.column_rho
+                    patience *= 1.15  # ever rarer changes keep it convergent
+                    anderson.reset(np.sqrt(splitting.column_rho))
 
 
-def _imbalance(dual_move: Array, primal_move: Array) -> float:
-    """ρ suits the problem when the multipliers and ρ times the variable move equally far (Applegate et al. 2021)."""
-    dual, primal = np.linalg.norm(dual_move) + 1e-150, np.linalg.norm(primal_move) + 1e-150
-    return float(np.clip(dual / primal, 1e-2, 1e2))
+def _imbalances(dual_move: Array, primal_move: Array, splitting: Splitting) -> Array:
+    """A block's ρ suits it when its multipliers and ρ times its variable move equally far (Applegate et al. 2021).
+
+    A share of all blocks' movement is added to each, so that a block at rest follows the others.
+    """
+    starts, rho = [block.start for block in splitting.blocks], splitting.rho
+    dual = np.add.reduceat(row_norms(dual_move.T) ** 2, starts) / rho
+    primal = np.add.reduceat(row_norms(primal_move.T) ** 2, starts) * rho
+    dual, primal = (each + 0.003 * each.sum() + 1e-300 for each in (dual, primal))
+    return np.exp(np.clip(np.log(dual) - np.log(primal), -9, 9) / 2)

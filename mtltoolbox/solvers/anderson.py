@@ -19,18 +19,21 @@ def extrapolate(iterates: Array) -> Array | None:
 class Anderson:
     """Proposes each next point from the last few, and takes a proposal back if the step from it is longer."""
 
-    def __init__(self, size: int, depth: int = 10) -> None:
+    def __init__(self, weights: Array, size: int, depth: int = 10) -> None:
         self.image_changes, self.step_changes = np.empty((depth, size)), np.empty((depth, size))
         self.products = np.zeros((depth, depth))
-        self.reset()
+        self.reset(weights)
 
-    def reset(self) -> None:
+    def reset(self, weights: Array | None = None) -> None:
+        """Forget the past. Steps are measured with their columns times `weights`."""
+        if weights is not None:
+            self.weights = weights if np.ptp(weights) else None
         self.count = 0
         self.last: tuple[Array, Array, float] | None = None
 
     def advance(self, point: Array, step: Array) -> Array:
         """The next point, given that the plain iteration would go to point + step."""
-        image, step = (point + step).ravel(), step.ravel()
+        image, step = (point + step).ravel(), (step if self.weights is None else step * self.weights).ravel()
         length, last = float(step @ step), self.last
         if last and self.count and length > last[2]:
             self.reset()

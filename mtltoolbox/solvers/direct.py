@@ -86,7 +86,7 @@ def _woodbury(hessian: Grams, shifts: Array, factor: Array) -> Callable[[Array],
         def correct(R: Array) -> Array:
             return vectors[0] @ (inverses @ (vectors[0].T @ R)[:, :, None])[:, :, 0]
     else:
-        coupling = kronecker_sum((vectors * inverse_spectrum.T[:, None, :]) @ vectors.transpose(0, 2, 1), factor)
+        coupling = kronecker_sum(hessian.with_spectrum(inverse_spectrum), factor)
         system = cho_factor(np.eye(len(coupling)) * (1 + 1e-11) - coupling, check_finite=False)
 
         def correct(R: Array) -> Array:

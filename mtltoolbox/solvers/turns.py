@@ -38,7 +38,10 @@ class Turns(ABC):
 
     def _solve(self, fit: DataFit, penalty: Penalty, start: State, enough: float, rounds: int) -> tuple[State, float]:
         subproblem = self.problem.subproblem(fit, enough, penalty)
-        solved = solve_subproblem(subproblem, self.choose(subproblem).iterate, start, rounds)
+        iterate = self.choose(subproblem).iterate
+        if rounds == 1:  # nobody asks how far one round got, and measuring it would cost as much again
+            return next(iterate(subproblem, start), start), np.inf
+        solved = solve_subproblem(subproblem, iterate, start, rounds)
         return solved, subproblem.assess(solved).error
 
     def _enough(self, state: State) -> float:

@@ -1,8 +1,10 @@
 """The samples of one fit: all rows, and the two sides of each fold."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
+from typing import Any
 
 import numpy as np
 
@@ -50,8 +52,10 @@ class Samples:
         """With each task's weights rescaled to add up to the mean task size."""
         weight = self.whole.targets.weight
         factors = quotient(float(weight.mean()), weight)
-        folds = [(train.reweighted(factors), test.reweighted(factors)) for train, test in self.folds]
-        return Samples(self.whole.reweighted(factors), folds)
+        return self.map(lambda sample: sample.reweighted(factors))
+
+    def map(self, change: Callable[[Any], Sample]) -> "Samples":
+        return Samples(change(self.whole), [(change(train), change(test)) for train, test in self.folds])
 
 
 def _is_partition(splits: list[Split], n_rows: int, n_counted: int) -> bool:

@@ -102,7 +102,7 @@ def test_a_loss_for_each_task(name):
     Y = np.column_stack([draw_targets(loss, X[:, 0] - X[:, 1], rng) for loss in losses])
     W, intercepts = cp.Variable((N_FEATURES, N_TASKS)), cp.Variable(N_TASKS)
     fit = sum(LOSSES[loss](Y[:, t], X @ W[:, t] + intercepts[t], np.ones(50)) for t, loss in enumerate(losses)) / 50
-    Y[:, 3] = Y[:, 3] > 0
+    Y = np.column_stack([Y[:, :3], Y[:, 3] > 0])  # a new array, as cvxpy may hold a view of the old one
     case = type(make_case("dense"))(X, Y, None, [])
     check_solvers(case, regularizer, losses, minimum(fit + ALPHA * penalty(W)))
 
