@@ -124,7 +124,7 @@ def test_every_layout_has_the_same_optimum(method, classes):
 @pytest.mark.parametrize("method", ["mean", "l21", "trace"])
 def test_sparse_is_never_made_dense(method):
     random = np.random.default_rng(0)
-    parts = [sparse.random_array((300, 20_000), density=2e-4, format="csr", rng=random) for _ in range(2)]
+    parts = [sparse.random_array((300, 20_000), density=2e-4, format="csr", random_state=random) for _ in range(2)]
     targets = [random.normal(size=300) for _ in parts]
     model = make(method, task=None, alpha=0.1, tol=1e-3)
     model.fit([part[:20, :50] for part in parts], [each[:20] for each in targets])  # imports and compiles
