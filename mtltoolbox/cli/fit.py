@@ -10,6 +10,7 @@ from mtltoolbox.cli.options import AsJson, DataOptions, Folds, Jobs, Loss, Seed,
 from mtltoolbox.cli.outputs import check_outputs
 
 if TYPE_CHECKING:
+    from mtltoolbox.cli.job import Job
     from mtltoolbox.data.inputs import Schema
 
 
@@ -30,14 +31,23 @@ def fit(
 ) -> None:
     """Tune one method, fit it on all rows and save it."""
     from mtltoolbox.cli.description import print_description, summarize
+    from mtltoolbox.cli.streaming import fit_streamed
     from mtltoolbox.persistence import save
 
     check_outputs([output], data.files)
-    job = data.load(loss)
     asked = {"alpha": alpha, "solver": solver, "cv": cv}
-    model = job.estimator(method, **asked, loss=loss, random_state=seed, n_jobs=n_jobs)
-    _refuse_unused(asked, model, method)
-    model.fit(**job.arguments)
+
+    def build(job: "Job") -> Any:
+        model = job.estimator(method, **asked, loss=loss, random_state=seed, n_jobs=n_jobs)
+        _refuse_unused(asked, model, method)
+        return model
+
+    if streamed := fit_streamed(data, loss, build):
+        model, job = streamed
+    else:
+        job = data.load(loss)
+        model = build(job)
+        model.fit(**job.arguments)
     if hasattr(model, "schema_"):
         _say_what_was_empty(model.schema_)
     save(model, output, reading=job.reading)

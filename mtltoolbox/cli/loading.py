@@ -23,7 +23,7 @@ from mtltoolbox.errors import suggest
 
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 #: A target with up to this many different whole numbers may be meant as classes.
-_MOST_GRADES = 10
+MOST_GRADES = 10
 
 
 def load_job(options: DataOptions, loss: str | None) -> Job:
@@ -33,20 +33,39 @@ def load_job(options: DataOptions, loss: str | None) -> Job:
     if options.positive is not None:
         job = replace(job, y=_two_classes(job.y, options.positive), kind="classification")
         job.reading["positive"] = options.positive
+    job, asked = set_aside(job, options), asked_kind(options, loss)
+    job = replace(job, kind=str(asked or job.kind or infer_kind(job.X, job.y)))
+    _describe(job, options, is_inferred=not (asked or options.dataset))
+    return job
+
+
+def set_aside(job: Job, options: DataOptions) -> Job:
+    """With the columns of weights and groups taken out of X."""
     if options.weights:
         job = replace(job, sample_weight=job.X[match_column(options.weights, job.X)])
     if options.groups:
         job = replace(job, groups=job.X[match_column(options.groups, job.X)])
     if aside := {column.name for column in (job.sample_weight, job.groups) if column is not None} - {job.task}:
         job = replace(job, X=job.X.drop(columns=list(aside)))
-    asked = options.kind or (implied_kind({}, read_settings(loss=loss)) if loss else None)
-    job = replace(job, kind=str(asked or job.kind or infer_kind(job.X, job.y)))
-    _describe(job, options, is_inferred=not (asked or options.dataset))
     return job
 
 
+def asked_kind(options: DataOptions, loss: str | None) -> str | None:
+    return options.kind or (implied_kind({}, read_settings(loss=loss)) if loss else None)
+
+
 def _from_files(options: DataOptions) -> Job:
-    """The kind is left empty: only the whole job can tell."""
+    reading = read_options(options)
+    table = read_table(options.files or [], reading)
+    if isinstance(table, TaskArrays):
+        return Job(table.X, table.y, None, "", Columns(impute=True))
+    job = table_job(table, reading, options)
+    if empty := [name for name in reading.targets if table[name].isna().all()]:
+        raise ValueError(f"The target {empty[0]!r} has no values. Fill it, or choose another with --target.")
+    return job
+
+
+def read_options(options: DataOptions) -> ReadOptions:
     files, targets = options.files or [], options.target or []
     if not targets and all(file.suffix.lower() == ".mat" for file in files):
         targets = [(options.names or ["y"])[-1]]
@@ -55,7 +74,7 @@ def _from_files(options: DataOptions) -> Job:
     _refuse_two_roles(options, targets)
     if len(targets) > 1 and (options.task or len(files) > 1):
         raise ValueError("Several --target columns are a task each, so they go with one file and no --task.")
-    reading = ReadOptions(
+    return ReadOptions(
         task=options.task,
         targets=targets,
         located=True,
@@ -65,16 +84,17 @@ def _from_files(options: DataOptions) -> Job:
         **{name: getattr(options, name) for name in ("categorical", "drop", "missing", "names")},
         **{name: getattr(options, name) for name in ("delimiter", "decimal", "sheet")},
     )
-    table, task = read_table(files, reading), task_column(files, reading)
-    if isinstance(table, TaskArrays):
-        return Job(table.X, table.y, None, "", Columns(impute=True))
+
+
+def table_job(table: pd.DataFrame, reading: ReadOptions, options: DataOptions) -> Job:
+    """Of all rows, or of a chunk. The kind is left empty: only the whole job can tell."""
+    files, targets = options.files or [], list(reading.targets)
+    task = task_column(files, reading)
     if task is None and len(targets) == 1:
         raise ValueError(
             "Say what the tasks are: a column with --task, several --target columns, or a file for each task. "
             f"The columns are {listed(table)}."
         )
-    if empty := [name for name in targets if table[name].isna().all()]:
-        raise ValueError(f"The target {empty[0]!r} has no values. Fill it, or choose another with --target.")
     record = {name: getattr(reading, name) for name in ("names", "missing", "encoding")}
     record["file_per_task"] = len(files) > 1 and options.task is None
     categorical = [name for name in reading.categorical if name not in (*targets, options.groups)]
@@ -142,7 +162,8 @@ def _satisfies(cells: Cells, rule: str) -> Any:
 
 def _describe(job: Job, options: DataOptions, is_inferred: bool) -> None:
     if isinstance(job.X, pd.DataFrame):
-        _describe_columns(job, options)
+        n_tasks = job.X[job.task].nunique() if job.task else pd.DataFrame(job.y).shape[1]
+        describe_columns(job, options, len(job.X), n_tasks)
     else:
         say(f"{len(job.X)} tasks, each with a matrix of numbers.")
     values = Cells.read(np.concatenate([np.ravel(part) for part in _target_columns(job.y)]), "the target").values
@@ -150,7 +171,7 @@ def _describe(job: Job, options: DataOptions, is_inferred: bool) -> None:
         classes = [f"{value:g}" if isinstance(value, float) else value for value in values.tolist()]
         rule = f", where 1 means {options.positive}" if options.positive else ""
         say(f"Taken as classification, with the classes {listed(classes)}{rule}.")
-    elif is_inferred and values.dtype.kind == "f" and 0 < len(values) <= _MOST_GRADES and not has_fractions(values):
+    elif is_inferred and values.dtype.kind == "f" and 0 < len(values) <= MOST_GRADES and not has_fractions(values):
         say(
             f"Taken as regression, though the target holds only {len(values)} different whole numbers. "
             f"For classes give --kind classification, or for two of them a rule such as --positive '>{values[0]:g}'."
@@ -163,7 +184,7 @@ def _target_columns(y: Any) -> Iterable[Any]:
     return y.values() if isinstance(y, dict) else y if isinstance(y, list) else [y]
 
 
-def _describe_columns(job: Job, options: DataOptions) -> None:
+def describe_columns(job: Job, options: DataOptions, n_rows: int, n_tasks: int) -> None:
     features = job.X.drop(columns=[job.task] if job.task else [])
     numbers = set(features.select_dtypes(["number", "bool"])) - set(job.columns.categorical)
     targets = pd.DataFrame(job.y)
@@ -176,8 +197,7 @@ def _describe_columns(job: Job, options: DataOptions) -> None:
         "categories": [name for name in features if name not in numbers],
         "dropped": options.drop or [],
     }
-    n_tasks = job.X[job.task].nunique() if job.task else targets.shape[1]
-    say(f"{len(job.X):,} rows, {n_tasks:,} tasks. Columns:")
+    say(f"{n_rows:,} rows, {n_tasks:,} tasks. Columns:")
     for role, names in roles.items():
         if names and names != [None]:
             say(f"  {role:<11}{listed(names, most=60)}")

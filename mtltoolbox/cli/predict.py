@@ -38,7 +38,7 @@ def predict(
 ) -> None:
     """Predict new rows with a saved model."""
     from mtltoolbox.cli.prediction import Predictor
-    from mtltoolbox.data.files import ReadOptions, read_table, write_table
+    from mtltoolbox.data.files import ReadOptions, is_large, read_chunks, read_table, write_table
     from mtltoolbox.persistence import read_model_file
 
     check_outputs([output], [model, *files])
@@ -58,7 +58,9 @@ def predict(
         sheet=sheet,
     )
     predictor = Predictor(saved, files, given, as_task)
-    write_table(predictor.predict(read_table(files, predictor.read_options())), output)
+    reading = predictor.read_options()
+    chunks = read_chunks(files, reading) if is_large(files) else [read_table(files, reading)]
+    write_table(map(predictor.predict, chunks), output)
     predictor.say_what_was_imputed()
     if output:
         say(f"Wrote {predictor.n_rows:,} rows to {output}.")

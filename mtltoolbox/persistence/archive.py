@@ -20,6 +20,7 @@ from mtltoolbox.data.arrays import Array
 from mtltoolbox.data.files.atomic import atomic_write
 from mtltoolbox.persistence.decoding import Decoder, UnknownClass
 from mtltoolbox.persistence.encoding import PLAIN_KINDS, Encoder, Node
+from mtltoolbox.scale import Summaries
 
 FORMAT, VERSION = "mtltoolbox-model", 1
 _MANIFEST = "model.json"
@@ -41,10 +42,11 @@ class ModelFile:
 
 
 def save(model: Any, path: str | os.PathLike[str], *, reading: Mapping[str, Any] | None = None) -> None:
-    """Write a fitted model with its encoding and imputation. An old file stays whole until the new one is complete."""
-    if not isinstance(model, BaseEstimator):
+    """Write a fitted model, or summaries. An old file stays whole until the new one is complete."""
+    if not isinstance(model, BaseEstimator | Summaries):
         raise TypeError(f"save takes a fitted estimator and then a path, not a {type(model).__name__}.")
-    check_is_fitted(model, msg="This %(name)s is not fitted, so there is nothing to save. Call fit first.")
+    if not isinstance(model, Summaries):
+        check_is_fitted(model, msg="This %(name)s is not fitted, so there is nothing to save. Call fit first.")
     encoder = Encoder()
     header = {"format": FORMAT, "version": VERSION, "written_by": version("mtltoolbox")}
     manifest = header | {"reading": dict(reading or {}), "model": encoder.encode(model)}
@@ -57,11 +59,17 @@ def save(model: Any, path: str | os.PathLike[str], *, reading: Mapping[str, Any]
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """The model that `save` wrote. A damaged, foreign or newer file is a ValueError."""
-    return read_model_file(path).model
+    """The model, or the summaries, that `save` wrote. A damaged, foreign or newer file is a ValueError."""
+    return _open(path).model
 
 
 def read_model_file(path: str | os.PathLike[str]) -> ModelFile:
+    if isinstance((saved := _open(path)).model, Summaries):
+        raise ModelFileError(f"{path} holds summaries, not a model. Fit them in Python: model.fit(mtl.load(path)).")
+    return saved
+
+
+def _open(path: str | os.PathLike[str]) -> ModelFile:
     if not Path(path).is_file():
         raise FileNotFoundError(f"There is no model file {path}.")
     with Path(path).open("rb") as file:
@@ -91,7 +99,8 @@ def _read(file: BinaryIO) -> ModelFile:
         manifest = _read_manifest(archive)
         model = Decoder(partial(_read_array, archive, set())).decode(manifest["model"])
     try:
-        check_is_fitted(model)
+        if not isinstance(model, Summaries):
+            check_is_fitted(model)
     except (NotFittedError, TypeError):
         raise ModelFileError("holds no fitted model.") from None
     return ModelFile(model, dict(manifest["reading"]), str(manifest["written_by"]))

@@ -13,10 +13,14 @@ from mtltoolbox.data.inputs import Columns, Schema
 from mtltoolbox.data.inputs.categories import Category
 from mtltoolbox.data.inputs.columns import MissingCode
 from mtltoolbox.data.inputs.features import Features
-from mtltoolbox.data.scaling import Scaling
+from mtltoolbox.data.scaling import Ranges, Scaling
 from mtltoolbox.data.tasks import Labels
 from mtltoolbox.estimators.regularized import MultiTaskClassifier, MultiTaskRegressor
 from mtltoolbox.regularizers.findings import LowRank, Structure
+from mtltoolbox.scale.census import Census, Column
+from mtltoolbox.scale.summaries import Recipe, Summaries
+from mtltoolbox.scale.sums import Sums
+from mtltoolbox.scale.vocabulary import Vocabulary
 from mtltoolbox.solvers.driver import Solution
 
 #: Kinds that only fitting needs, so that a model can predict without them.
@@ -35,6 +39,13 @@ _FIXED: dict[str, type] = {
     "record:schema": Schema,
     "record:solution": Solution,
     "record:structure": Structure,
+    "record:summaries": Summaries,
+    "record:summaries/census": Census,
+    "record:summaries/column": Column,
+    "record:summaries/ranges": Ranges,
+    "record:summaries/recipe": Recipe,
+    "record:summaries/sums": Sums,
+    "record:summaries/vocabulary": Vocabulary,
 }
 _SPLITTERS = [
     *("KFold", "GroupKFold", "StratifiedKFold", "StratifiedGroupKFold", "RepeatedKFold", "RepeatedStratifiedKFold"),

@@ -17,7 +17,7 @@ from mtltoolbox.data.files.chunk import Chunk
 from mtltoolbox.data.files.columns import Values
 from mtltoolbox.data.files.delimited import read_delimited
 from mtltoolbox.data.files.layout import refuse_totals_row
-from mtltoolbox.data.files.limits import MAX_CELLS, MAX_FILE_BYTES, check_limit
+from mtltoolbox.data.files.limits import MAX_CELLS, MAX_FILE_BYTES, STREAMED_CELLS, check_limit
 from mtltoolbox.data.files.matlab import SparseFile, TaskArrays, read_matlab
 from mtltoolbox.data.files.names import ColumnNames
 from mtltoolbox.data.files.options import ReadOptions
@@ -75,6 +75,13 @@ def read_chunks(paths: Paths, options: ReadOptions | None = None) -> Iterator[pd
         counted = pd.RangeIndex(first, first := first + len(frame))
         frame.index = _located(files, [place]) if options.located else counted
         yield frame
+
+
+def is_large(paths: Paths) -> bool:
+    """Whether these are CSV or Parquet files that are better read in chunks. A cell of text counts as eight bytes."""
+    files = _files(paths)
+    cells = sum(count_cells(file) if _reader(file) is read_parquet else file.stat().st_size // 8 for file in files)
+    return cells > STREAMED_CELLS and all(_reader(file) in (read_parquet, read_delimited) for file in files)
 
 
 def task_column(paths: Paths, options: ReadOptions | None = None) -> str | None:

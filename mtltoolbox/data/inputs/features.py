@@ -80,7 +80,7 @@ class Features:
     def encode(self, cells: FeatureCells, used: Array) -> Matrix:
         """The matrix. Rows that are not `used` are only made finite."""
         if self.fills is None:
-            self._refuse_empty(cells, used)
+            self.refuse_empty(cells, used)
         fills = np.zeros(cells.numbers.shape[1]) if self.fills is None else self.fills
         numbers = filled(cells.numbers, cells.holes, fills)
         if not self.categories:
@@ -117,7 +117,7 @@ class Features:
             raise ValueError(f"Column {name!r} holds infinity in {where}. Correct or remove it.")
         return cells
 
-    def _refuse_empty(self, cells: FeatureCells, used: Array) -> None:
+    def refuse_empty(self, cells: FeatureCells, used: Array) -> None:
         rows, columns = cells.empty_cells()
         rows, columns = rows[used[rows]], columns[used[rows]]
         if len(rows):

@@ -133,13 +133,17 @@ def read_groups(rows: InputRows, groups: Any) -> Array | None:
 
 
 def warn_of_unlike_spreads(y: Array, task: Array, tasks: Array) -> None:
-    """Warn if two tasks' targets differ in spread more than tenfold, by more than chance explains."""
     observed = ~np.isnan(y)
     if not observed.all():
         y, task = y[observed], task[observed]
     counts = np.bincount(task, minlength=len(tasks))
     means = np.bincount(task, y, len(tasks)) / np.maximum(counts, 1)
     spreads = np.sqrt(np.bincount(task, (y - means[task]) ** 2, len(tasks)) / np.maximum(counts, 1))
+    warn_of_spreads(counts, means, spreads, tasks)
+
+
+def warn_of_spreads(counts: Array, means: Array, spreads: Array, tasks: Array) -> None:
+    """Warn if two tasks' targets differ in spread more than tenfold, by more than chance explains."""
     judged = np.flatnonzero((counts >= 8) & (spreads > 1e-12 * np.abs(means)))
     if len(judged) < 2:
         return
