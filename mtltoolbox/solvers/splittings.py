@@ -63,13 +63,14 @@ class TwoBlocks(Splitting):
 
     def set_rho(self, rho: Array) -> None:
         super().set_rho(rho)
-        #: Parts that add up act as springs in series.
-        self.own_rho = float(1 / (1 / rho[~self.is_shared]).sum())
+        # Parts that add up act as springs in series.
+        own_give, shared_give = (1 / rho[~self.is_shared]).sum(), (1 / rho[self.is_shared]).sum()
+        self.own_rho, self.shares = float(1 / own_give), 1 / rho / np.where(self.is_shared, shared_give, own_give)
         if self.is_shared.any():
             hessian = self.fit.hessian
             assert isinstance(hessian, Grams)
             stiffness = hessian.with_spectrum(hessian.spectrum[0] * hessian.inverse_spectrum(self.own_rho)).mean(axis=0)
-            give = self.own_rho * (1 / rho[self.is_shared]).sum()
+            give = shared_give / own_give
             self.mean_response = give * np.linalg.inv(np.eye(len(stiffness)) + give * stiffness)
 
     def begin(self, start: State) -> Array:
@@ -88,11 +89,13 @@ class TwoBlocks(Splitting):
         if len(self.blocks) == 1:
             return self._fit_prox(reflected, self.own_rho)
         total = self.penalty.push(reflected)
-        pull = self._fit_prox(total, self.own_rho) - total
+        own_move = shared_move = self._fit_prox(total, self.own_rho) - total
         if self.is_shared.any():
-            total = total + self.tied.push(self.mean_response @ self.tied.pull(pull))
-            pull = self._fit_prox(total, self.own_rho) - total
-        return reflected + self.penalty.pull(pull) * (self.own_rho / self.column_rho)
+            shared_move = self.mean_response @ self.tied.pull(own_move)
+            total = total + self.tied.push(shared_move)
+            own_move = self._fit_prox(total, self.own_rho) - total
+        moves = zip(self.is_shared, self.shares, strict=True)
+        return reflected + np.hstack([share * (shared_move if is_shared else own_move) for is_shared, share in moves])
 
     def state(self, s: Array, z: Array) -> State:
         return State(z)
