@@ -22,6 +22,8 @@ class Loss(Component, ABC):
     scales_target = True
     #: Whether the loss is exactly ½(y − z)², so that Gram matrices can stand in for the rows.
     is_squared = False
+    #: Whether pseudo-rows may draw the intercepts together.
+    pools_intercepts = True
 
     @abstractmethod
     def value(self, y: Array, z: Array) -> Array:

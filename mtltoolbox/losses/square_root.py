@@ -15,9 +15,11 @@ class SquareRoot(Loss):
 
     Above the floor, a task adds its size times its root-mean-square error, so a noisy task pulls no harder than a
     precise one. Calibrated multivariate regression, Liu, Wang & Zhao 2014, with the floor of Ndiaye et al. 2017.
+    Intercepts are not pooled.
     """
 
     name = "sqrt"
+    pools_intercepts = False  # pseudo-rows without error would pass for low noise
     _rows: Rows
 
     def __init__(self, floor: float = 0.01) -> None:

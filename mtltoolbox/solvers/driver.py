@@ -35,7 +35,10 @@ class Solution:
 def solve(problem: Problem, solver: Solver, start: State | None, max_iter: int) -> tuple[State, Solution]:
     """Iterate from `start`, or from zero, until the error is within the problem's tolerance."""
     start = problem.zero() if start is None else start.restarted()
-    state, record = _run(problem, solver.iterate, start, max_iter)
+    if problem.is_convex and _is_optimal(problem, problem.assess(start)):
+        state, record = start, [problem.assess(start)]
+    else:
+        state, record = _run(problem, solver.iterate, start, max_iter)
     last = record[-1]
     history, errors = np.array([(each.objective, each.error) for each in record]).T
     converged = _is_optimal(problem, last) or state.is_final
@@ -44,6 +47,7 @@ def solve(problem: Problem, solver: Solver, start: State | None, max_iter: int) 
 
 
 def solve_subproblem(problem: Problem, iterate: Iteration, start: State, rounds: int = _INNER_ROUNDS) -> State:
+    """At least one round: a start that is good enough for a model may not be for what it models."""
     return _run(problem, iterate, start.restarted(), rounds)[0]
 
 
@@ -59,8 +63,6 @@ def warn_unconverged(solution: Solution, what: str = "The fit") -> None:
 
 
 def _run(problem: Problem, iterate: Iteration, state: State, max_iter: int) -> tuple[State, list[Progress]]:
-    if problem.is_convex and _is_optimal(problem, problem.assess(state)):
-        return state, [problem.assess(state)]
     record = []
     for state in islice(iterate(problem, state), max_iter):  # noqa: B020
         record.append(problem.assess(state))

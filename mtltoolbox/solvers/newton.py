@@ -3,14 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
+
 from mtltoolbox.problem import Problem, State
 from mtltoolbox.problem.least_squares import LeastSquares
+from mtltoolbox.solvers.anderson import extrapolate
 from mtltoolbox.solvers.base import Iteration
 from mtltoolbox.solvers.driver import solve_subproblem
 
 
 def proximal_newton(problem: Problem, state: State, minimise: Iteration) -> Iterator[State]:
-    forcing, failures = 0.03, 0
+    forcing, failures, crawl = 0.03, 0, [state.V]
     while failures < 4:
         objective, _, error = problem.assess(state)
         error = min(error, abs(objective))
@@ -21,22 +24,29 @@ def proximal_newton(problem: Problem, state: State, minimise: Iteration) -> Iter
             failures += 1
             continue
         # Ask more of the models as they prove accurate, which keeps the convergence superlinear.
-        forcing = max(min(0.03, (problem.assess(stepped).error / max(error, 1e-300)) ** 1.5), 1e-4)
-        state, failures = stepped, 0
+        rate = min(problem.assess(stepped).error / max(error, 1e-300), 1.0)
+        state, failures, forcing = stepped, 0, float(np.clip(rate**1.5, 1e-4, 0.03))
         yield state
+        # Where a loss can only bound its curvature, the steps are short but regular, and can be extrapolated.
+        crawl = [*crawl, state.V] if rate > 0.3 else [state.V]
+        if len(crawl) > 3:
+            if (V := extrapolate(np.array(crawl))) is not None:
+                state = min(state, State(V, state.multipliers, memory=state.memory), key=problem.objective)
+            crawl = [state.V]
 
 
 def _line_search(problem: Problem, state: State, proposal: State) -> State | None:
     objective, _, error = problem.assess(state)
-    full = replace(proposal, residual=None)
+    full, noise = replace(proposal, residual=None), 1e-14 * abs(objective)
     if problem.assess(full).gap is None and proposal.residual is not None:
         full = replace(proposal, residual=proposal.residual + abs(objective - problem.objective(full)))
     reached = problem.assess(full)
     # Close to the optimum the objective is too flat to judge by, while the error still tells.
-    if reached.objective < objective or (reached.error < error and reached.objective < objective + 0.01 * error):
+    is_closer = reached.error < 0.99 * error and reached.objective < objective + 0.01 * error
+    if reached.objective < objective - noise or is_closer:
         return full
-    for halvings in range(1, 25):
+    for halvings in range(1, 25 if reached.objective > objective + noise else 0):
         damped = State(state.V + 0.5**halvings * (proposal.V - state.V), proposal.multipliers, memory=proposal.memory)
-        if problem.objective(damped) < objective - 1e-15 * abs(objective):
+        if problem.objective(damped) < objective - noise:
             return damped
     return None

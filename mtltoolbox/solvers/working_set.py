@@ -46,7 +46,7 @@ def working_sets(problem: Problem, state: State, iterate: Iteration) -> Iterator
         rows = np.flatnonzero(active)
         start = State(state.V[rows], memory=state.memory)
         solved = solve_subproblem(problem.subproblem(problem.fit.restrict(rows), enough), iterate, start)
-        if solved.V is start.V:
+        if np.array_equal(solved.V, start.V):
             yield from iterate(problem, state)
             return
         state = State(embed(solved.V, rows, n_features), memory=solved.memory)

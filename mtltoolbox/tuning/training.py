@@ -164,7 +164,11 @@ class Training:
 
 def can_pool(regularizer: Regularizer, setup: Setup) -> bool:
     return (
-        setup.fit_intercept and not setup.is_wide and regularizer.intercepts == "pooled" and len(setup.labels.tasks) > 1
+        setup.fit_intercept
+        and setup.loss.pools_intercepts
+        and not setup.is_wide
+        and regularizer.intercepts == "pooled"
+        and len(setup.labels.tasks) > 1
     )
 
 
