@@ -108,7 +108,7 @@ def _read(recipe: Recipe, seed: int, classes: Array | None, frame: pd.DataFrame,
 
 
 def _summarize(recipe: Recipe, part: _Part | None) -> Summaries | None:
-    return part and summarize_batches([part.batch], recipe, part.seed)
+    return None if part is None else summarize_batches([part.batch], recipe, part.seed)
 
 
 def _encode(recipe: Recipe, schema: Schema, held_out: Array, part: _Part | None) -> tuple[TaskData, Array] | None:

@@ -133,7 +133,7 @@ def test_what_cannot_be_right_is_refused(table):
     ]:
         with pytest.raises(ValueError, match=cause):
             model.fit(summaries)
-    with pytest.raises(ValueError, match="'holed' has .* empty cells"):
+    with pytest.raises(ValueError, match=r"'holed' has .* empty cells"):
         mtl.summarize(table, task="site", target="y")
     table.loc[750, "a"] = np.inf
     with pytest.raises(ValueError, match="infinity in row 750"):
