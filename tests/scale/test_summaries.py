@@ -51,10 +51,7 @@ def test_every_regularizer_fits_summaries_as_it_fits_rows(table, method):
     table = table.dropna().drop(columns=["big", "colour"]).assign(site=lambda rows: rows.site.factorize()[0])
     regularizer = mtl.get_regularizer(method)
     settings = {"alpha": 0.1, "intercept_pooling": 0, "cv": 2}
-    try:
-        expected = in_memory(table, regularizer, **settings)
-    except (ValueError, mtl.NotApplicable) as error:
-        pytest.skip(f"it needs settings: {error}")
+    expected = in_memory(table, regularizer, **settings)
     summaries = mtl.summarize(chunks(table, 200), **ROLES, cv=2)
     model = mtl.MultiTaskRegressor(expected.regularizer_, **settings).fit(summaries)
     assert model.solution_.objective == pytest.approx(expected.solution_.objective, rel=1e-4)
