@@ -27,9 +27,11 @@ class Kernel:
     @cached_property
     def pointer(self) -> Any:
         """The kernel in the form that another kernel takes as an argument."""
-        from numba import types
+        from numba import typeof, types
 
-        return types.CompileResultWAP(self.compiled.overloads[self.compiled.signatures[0]])
+        pointer = types.CompileResultWAP(self.compiled.overloads[self.compiled.signatures[0]])
+        pointer._numba_type_ = typeof(pointer)  # or numba works it out anew in every call
+        return pointer
 
     def __call__(self, *arguments: Any) -> Any:
         return self.compiled(*arguments)

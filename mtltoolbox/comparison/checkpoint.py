@@ -17,6 +17,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from mtltoolbox import registry
 from mtltoolbox.comparison.study import Study
 from mtltoolbox.comparison.trial import Trial
 from mtltoolbox.data.arrays import Array
@@ -94,8 +95,15 @@ def _contents(value: Any) -> list[Any]:
     if isinstance(value, type | FunctionType | CodeType):
         return _code_contents(value)
     if hasattr(value, "get_params"):
-        return [type(value), value.get_params(deep=False)]
+        params = value.get_params(deep=False)
+        return [type(value), params, _named_components(params)]
     return [type(value), vars(value)] if is_dataclass(value) else [joblib.hash(value)]
+
+
+def _named_components(params: Mapping[str, Any]) -> list[Any]:
+    """The classes behind names, since a plugin can be edited and keep its name."""
+    named = [kind for kind in ("regularizer", "loss", "solver") if isinstance(params.get(kind), str)]
+    return [entry.factory for kind in named for entry in registry.entries(kind) if entry.name == params[kind]]
 
 
 def _code_contents(value: type | FunctionType | CodeType) -> list[Any]:

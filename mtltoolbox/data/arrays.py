@@ -18,6 +18,11 @@ def row_norms(matrix: Array) -> Array:
     return np.sqrt(np.einsum("ij,ij->i", matrix, matrix))
 
 
+def used_rows(matrix: Array) -> Array:
+    """The positions of the rows that are not all zero."""
+    return np.flatnonzero(np.einsum("ij,ij->i", matrix, matrix))
+
+
 def quotient(numerator: Array | float, denominator: Array) -> Array:
     """numerator / denominator, and zero where the denominator is not positive."""
     return numerator / np.where(denominator > 0, denominator, np.inf)

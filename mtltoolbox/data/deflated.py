@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from mtltoolbox.data.arrays import Array
-from mtltoolbox.data.hessians import Grams, Hessian, multiply_by_task
+from mtltoolbox.data.batched import multiply_by_task
+from mtltoolbox.data.hessians import Grams, Hessian
 
 
 @dataclass(frozen=True)

@@ -88,8 +88,9 @@ class Design(ABC):
         n_features, n_tasks = self.shape
         X = sparse.csr_array(self._all_rows())
         owners = np.repeat(np.arange(n_tasks), np.diff(X.indptr[self.starts]))
-        columns = X.indices.astype(np.int64) * n_tasks + owners
-        return sparse.csr_array((X.data, columns, X.indptr), shape=(X.shape[0], n_features * n_tasks))
+        kind = np.int32 if max(n_features * n_tasks, X.nnz) < 2**31 else np.int64
+        columns = X.indices.astype(kind) * kind(n_tasks) + owners.astype(kind)
+        return sparse.csr_array((X.data, columns, X.indptr.astype(kind)), shape=(X.shape[0], n_features * n_tasks))
 
     @cached_property
     def block_columns(self) -> Matrix:

@@ -86,14 +86,15 @@ class Factored(Hessian):
             sweep_columns(*rule.arguments(), *self._columns, np.ascontiguousarray(gradient), iterates)
             return
         # In panels, the update of the residual is a matrix product and only a small Gram matrix is swept.
-        shift = np.zeros(len(self.weights))
+        shift = np.zeros(len(self.weights), self._panels[0][1].X.dtype)
+        rules = [rule.restrict(rows) for rows, _, _ in self._panels]
         for before, after in zip(iterates, iterates[1:], strict=False):  # noqa: RUF007
-            for rows, design, grams in self._panels:
+            for (rows, design, grams), panel_rule in zip(self._panels, rules, strict=True):
                 pair = np.empty((2, *design.shape))
                 pair[0] = before[rows]
-                grams.sweep(rule.restrict(rows), gradient[rows] + design.correlate(self._weigh(shift)), pair)
+                grams.sweep(panel_rule, gradient[rows] + design.correlate(self._weigh(shift)), pair)
                 after[rows] = pair[1]
-                shift += design.predict(pair[1] - pair[0])
+                shift += design.predict((pair[1] - pair[0]).astype(shift.dtype, copy=False))
 
     @cached_property
     def means(self) -> Array:
@@ -159,5 +160,9 @@ class Factored(Hessian):
         for first in range(0, self.shape[0], _PANEL_WIDTH):
             rows = slice(first, first + _PANEL_WIDTH)
             design = self.design.with_matrix(np.ascontiguousarray(self.design.X[:, rows]))
-            panels.append((rows, design, Grams(design.moments(self.weights, self.centre)[1], self.shape[1])))
+            grams = Grams(design.moments(self.weights, self.centre)[1], self.shape[1])
+            if self.unweighted and 1e-12 < self.typical < 1e12:
+                # These products only correct a gradient that is refreshed every few sweeps, so half the digits do.
+                design = design.with_matrix(design.X.astype(np.float32))
+            panels.append((rows, design, grams))
         return panels

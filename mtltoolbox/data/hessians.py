@@ -1,15 +1,16 @@
 """The curvature of a least-squares fit, G_t = X_tᵀ diag(weights) X_t around each task's mean."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import islice
 
 import numpy as np
 
 from mtltoolbox.data.arrays import Array, inner, quotient
+from mtltoolbox.data.batched import filter_by_task, kronecker_sum, multiply_by_task
+from mtltoolbox.data.iterative import conjugate_gradients
+from mtltoolbox.data.maps import LinearMap, OnCodes, Selection, TiedColumn
 from mtltoolbox.data.sweeps import RowRule, sweep_grams
-from mtltoolbox.jit import kernel
 
 #: The most numbers that a stack of Gram matrices may hold (400 MB).
 GRAM_LIMIT = 50_000_000
@@ -48,6 +49,10 @@ class Hessian(ABC):
                 break
         return solution
 
+    def solve_once(self, B: Array, shift: float) -> Array:
+        """`solve` for a shift that is far from zero, where a factorisation for every shift would be wasted."""
+        return self.solve(B, shift)
+
     def restrict(self, features: Array) -> "Hessian":
         """The map on some rows of W, the others being zero."""
         return Mapped(self, Selection(features, self.shape), self.diagonal()[features])
@@ -65,7 +70,7 @@ class Hessian(ABC):
     def on_codes(self, codes: Array) -> "Hessian":
         """The map on U, flattened to one column, where W = U · codes."""
         diagonal = np.broadcast_to(self.diagonal(), self.shape) @ (codes**2).T
-        return Mapped(self, _Codes(codes), diagonal.reshape(-1, 1))
+        return Mapped(self, OnCodes(codes), diagonal.reshape(-1, 1))
 
     def sweep(self, rule: RowRule, gradient: Array, iterates: Array) -> None:
         """Fill `iterates[1:]` with sweeps of coordinate descent from `iterates[0]`, whose gradient is given."""
@@ -109,7 +114,15 @@ class Grams(Hessian):
         vectors = self.spectrum[1]
         if len(vectors) == 1:
             return vectors[0] @ (vectors[0].T @ B * self.inverse_spectrum(shift))
-        return _filter_by_task(vectors, self.inverse_spectrum(shift), np.ascontiguousarray(B))
+        return filter_by_task(vectors, self.inverse_spectrum(shift), np.ascontiguousarray(B))
+
+    def solve_once(self, B: Array, shift: float) -> Array:
+        systems = self.matrices + shift * np.eye(self.shape[0])
+        return (
+            np.linalg.solve(systems[0], B)
+            if len(systems) == 1
+            else np.linalg.solve(systems, B.T[:, :, None])[:, :, 0].T
+        )
 
     def with_spectrum(self, values: Array) -> Array:
         """The matrices with their eigenvalues replaced."""
@@ -160,51 +173,6 @@ class Grams(Hessian):
         return np.array(self.matrices.transpose(1, 2, 0), order="C")
 
 
-class LinearMap(ABC):
-    """A map from some variable to W, with its adjoint."""
-
-    @abstractmethod
-    def push(self, V: Array) -> Array: ...
-
-    @abstractmethod
-    def pull(self, W: Array) -> Array: ...
-
-
-class TiedColumn(LinearMap):
-    """Every task is v / √T, so that ‖W‖F = ‖v‖."""
-
-    def __init__(self, n_tasks: int) -> None:
-        self.n_tasks = n_tasks
-
-    def push(self, V: Array) -> Array:
-        return V @ np.full((1, self.n_tasks), self.n_tasks**-0.5)
-
-    def pull(self, W: Array) -> Array:
-        return W.sum(axis=1, keepdims=True) / np.sqrt(self.n_tasks)
-
-
-class Selection(LinearMap):
-    def __init__(self, features: Array, shape: tuple[int, int]) -> None:
-        self.features, self.shape = features, shape
-
-    def push(self, V: Array) -> Array:
-        return embed(V, self.features, self.shape[0])
-
-    def pull(self, W: Array) -> Array:
-        return W[self.features]
-
-
-class _Codes(LinearMap):
-    def __init__(self, codes: Array) -> None:
-        self.codes = codes
-
-    def push(self, V: Array) -> Array:
-        return V.reshape(-1, len(self.codes)) @ self.codes
-
-    def pull(self, W: Array) -> Array:
-        return (W @ self.codes.T).reshape(-1, 1)
-
-
 class Mapped(Hessian):
     """Another Hessian seen through a linear map, with no matrix formed."""
 
@@ -217,83 +185,3 @@ class Mapped(Hessian):
 
     def diagonal(self) -> Array:
         return self._diagonal
-
-
-def embed(rows: Array, features: Array, n_features: int) -> Array:
-    """A matrix that is zero but for the given rows."""
-    W = np.zeros((n_features, rows.shape[1]))
-    W[features] = rows
-    return W
-
-
-def multiply_by_task(matrices: Array, W: Array) -> Array:
-    """Each column of W times its own matrix, or all times the one matrix."""
-    if len(matrices) == 1:
-        return matrices[0] @ W
-    return _multiply_by_task(np.ascontiguousarray(matrices), np.ascontiguousarray(W))
-
-
-@kernel()
-def _multiply_by_task(matrices: Array, W: Array) -> Array:
-    n_tasks, n_rows, n_columns = matrices.shape
-    products, w = np.empty((n_rows, n_tasks)), np.empty(n_columns)
-    for t in range(n_tasks):
-        for k in range(n_columns):
-            w[k] = W[k, t]
-        for j in range(n_rows):
-            total = 0.0
-            for k in range(n_columns):
-                total += matrices[t, j, k] * w[k]
-            products[j, t] = total
-    return products
-
-
-@kernel()
-def _filter_by_task(vectors: Array, gains: Array, B: Array) -> Array:
-    """V_t·diag(gains_t)·V_tᵀ·b_t, while V_t is in the cache."""
-    size, n_tasks = B.shape
-    filtered, rotated = np.empty((size, n_tasks)), np.empty(size)
-    for t in range(n_tasks):
-        for k in range(size):
-            rotated[k] = 0.0
-        for j in range(size):
-            entry = B[j, t]
-            for k in range(size):
-                rotated[k] += vectors[t, j, k] * entry
-        for k in range(size):
-            rotated[k] *= gains[k, t]
-        for j in range(size):
-            total = 0.0
-            for k in range(size):
-                total += vectors[t, j, k] * rotated[k]
-            filtered[j, t] = total
-    return filtered
-
-
-def kronecker_sum(matrices: Array, vectors: Array) -> Array:
-    """Σ_t matrices_t ⊗ vectors_t vectors_tᵀ, for T × k vectors and T (or one) d × d matrices."""
-    (n_tasks, width), size = vectors.shape, matrices.shape[1]
-    if len(matrices) == 1:
-        return np.kron(matrices[0], vectors.T @ vectors)
-    pairs = (vectors[:, :, None] * vectors[:, None, :]).reshape(n_tasks, -1)
-    summed = (matrices.reshape(n_tasks, -1).T @ pairs).reshape(size, size, width, width)
-    return summed.transpose(0, 2, 1, 3).reshape(size * width, size * width)
-
-
-def conjugate_gradients(
-    apply: Callable[[Array], Array], B: Array, precondition: Callable[[Array], Array]
-) -> Iterator[tuple[Array, Array]]:
-    """Yield ever better solutions of apply(W) = B with their residuals, until rounding ends the progress."""
-    solution, residual = np.zeros(B.shape), B
-    direction = precondition(residual)
-    alignment = first_alignment = inner(residual, direction)
-    while alignment > 1e-28 * first_alignment:
-        image = apply(direction)
-        if (curvature := inner(direction, image)) <= 0:
-            return
-        step = alignment / curvature
-        solution, residual = solution + step * direction, residual - step * image
-        yield solution, residual
-        preconditioned = precondition(residual)
-        alignment, previous = inner(residual, preconditioned), alignment
-        direction = preconditioned + alignment / previous * direction

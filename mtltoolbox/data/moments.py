@@ -32,7 +32,8 @@ class Moments:
         mean_x, xx = design.moments(rows.weights, centre=True)
         residuals = rows.weights * (rows.y - design.to_rows(targets.mean))
         variance = quotient(np.einsum("tjj->tj", xx), targets.weight[: len(xx), None])
-        if not design.is_sparse and (np.abs(mean_x).max(axis=0) > 1e3 * np.sqrt(variance.max(axis=0))).any():
+        # Far from zero, products with a feature would lose their digits.
+        if not design.is_sparse and ((mean_x**2 > 1e6 * variance) & (variance > 1e-30 * mean_x**2)).any():
             origin = targets.weight[: len(xx)] @ mean_x / max(targets.weight[: len(xx)].sum(), 1e-300)
             design = design.with_matrix(design.X - origin)
         else:

@@ -85,6 +85,9 @@ class Scaling:
     features: Array
     targets: Array
 
+    def of_features(self, features: Array | slice) -> "Scaling":
+        return Scaling(self.centre[features], self.features[features], self.targets)
+
     def to_user(self, W: Array) -> Array:
         """Coefficients (d × T) of the scaled problem in the user's units."""
         return W * self.targets / self.features[:, None]

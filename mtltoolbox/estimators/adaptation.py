@@ -7,7 +7,7 @@ from scipy import sparse
 
 from mtltoolbox import registry
 from mtltoolbox.data.arrays import Array
-from mtltoolbox.data.hessians import Selection
+from mtltoolbox.data.maps import Selection
 from mtltoolbox.data.rows import Rows
 from mtltoolbox.data.scaling import Scaling
 from mtltoolbox.data.tasks import TaskData

@@ -1,5 +1,6 @@
 """Incomplete multi-source feature learning: a linear model for each pattern of available sources."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -90,7 +91,9 @@ class _Imsf(TaskEstimator):
         return replace(self.columns or Columns(), impute=True)
 
     def _read(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> TaskData:
-        data = densified(super()._read(X, y, sample_weight, groups), "imsf")
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "y is one column")  # here the patterns are the tasks
+            data = densified(super()._read(X, y, sample_weight, groups), "imsf")
         return replace(data, X=self._blanked(self.schema_.encode(X, "population")))
 
     def _encode(self, X: Any) -> Encoded:

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from mtltoolbox.data.arrays import Array, inner
-from mtltoolbox.data.hessians import Hessian, LinearMap, Selection, TiedColumn
+from mtltoolbox.data.hessians import Hessian
+from mtltoolbox.data.maps import LinearMap, Selection, TiedColumn
 
 
 class Point(ABC):

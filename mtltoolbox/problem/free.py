@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from mtltoolbox.data.arrays import Array, inner
-from mtltoolbox.data.hessians import Grams, kronecker_sum
+from mtltoolbox.data.batched import kronecker_sum
+from mtltoolbox.data.hessians import Grams
 from mtltoolbox.problem.fit import DataFit, Point
 
 _MOST_DIRECTIONS = 2000

@@ -82,8 +82,9 @@ class LeastSquares(DataFit):
 
 class _QuadraticPoint(Point):
     def __init__(self, fit: LeastSquares, W: Array) -> None:
-        self.fit, self.W = fit, W
-        self._gradient = fit.hessian.apply(W) - fit.linear
+        # No reference to the fit, which keeps a point: a cycle would delay freeing its matrices.
+        self._hessian, self._centres, self.W = fit.hessian, fit.centres, W
+        self._gradient = fit.hessian.apply(W) - fit.linear if W.any() else -fit.linear
         self.value = fit.constant + (inner(W, self._gradient) - inner(W, fit.linear)) / 2
 
     @property
@@ -92,11 +93,11 @@ class _QuadraticPoint(Point):
 
     @property
     def hessian(self) -> Hessian:
-        return self.fit.hessian
+        return self._hessian
 
     @property
     def intercepts(self) -> Array:
-        centres = self.fit.centres
+        centres = self._centres
         return centres.y - (centres.x * self.W).sum(axis=0) if centres else np.zeros(self.W.shape[1])
 
     def slack(self, scale: float) -> float:

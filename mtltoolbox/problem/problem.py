@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from mtltoolbox.data.arrays import Array, inner
-from mtltoolbox.data.hessians import TiedColumn
+from mtltoolbox.data.maps import TiedColumn
 from mtltoolbox.problem.fit import DataFit, Point, Through
 from mtltoolbox.problem.free import FreeDirections
 from mtltoolbox.problem.least_squares import LeastSquares
@@ -166,7 +166,7 @@ class Problem:
         point = self._free.minimise(self.point(state))
         if point is None:
             return None
-        bound = self.penalty.dual_bound(point.gradient * (-1 / self.alpha), state.V, state.multipliers)
+        bound = self.penalty.dual_bound(point.gradient, self.alpha, state.V, state.multipliers)
         if bound is None or (slack := point.slack(bound[0])) is None:
             return None
         scale, conjugate = bound

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mtltoolbox.data.arrays import Array, inner
-from mtltoolbox.data.hessians import multiply_by_task
+from mtltoolbox.data.batched import multiply_by_task
 from mtltoolbox.data.moments import Moments
 from mtltoolbox.losses import Loss
 from mtltoolbox.problem.fit import DataFit

@@ -8,7 +8,8 @@ from scipy import sparse
 
 from mtltoolbox.data.arrays import Array
 from mtltoolbox.data.deflated import ArrowSystem, deflate
-from mtltoolbox.data.hessians import Hessian, embed
+from mtltoolbox.data.hessians import Hessian
+from mtltoolbox.data.maps import embed
 from mtltoolbox.errors import NotApplicable
 from mtltoolbox.problem.fit import DataFit, Point
 from mtltoolbox.problem.free import newton_descent

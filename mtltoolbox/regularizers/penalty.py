@@ -14,7 +14,7 @@ from scipy import sparse
 
 from mtltoolbox.component import implements
 from mtltoolbox.data.arrays import Array, Matrix, inner
-from mtltoolbox.data.hessians import TiedColumn
+from mtltoolbox.data.maps import TiedColumn
 from mtltoolbox.regularizers.base import Convex
 from mtltoolbox.regularizers.quadratic import QuadraticForm, quickest_form
 
@@ -213,9 +213,13 @@ class Penalty:
         tied = TiedColumn(self.n_tasks)
         return np.hstack([tied.push(each.null_space.T).T if each.is_shared else each.null_space for each in self.parts])
 
-    def dual_bound(self, S: Array, V: Array, multipliers: list[Multiplier] | None) -> tuple[float, float] | None:
-        """A scale in [0, 1] and an upper bound of the conjugate at scale·S; None if there is no bound."""
-        pulled, bounds, first = self.pull(S), [], 0
+    def dual_bound(
+        self, gradient: Array, alpha: float, V: Array, multipliers: list[Multiplier] | None
+    ) -> tuple[float, float] | None:
+        """A scale in [0, 1] and an upper bound of the conjugate at −scale·gradient / alpha; None if there is none."""
+        if (term := self._lone_norm) is not None:  # the commonest case, with no copy of a gradient that may be huge
+            return 1 / max(term.function.dual_norm(gradient) / (alpha * term.weight), 1.0), 0.0
+        pulled, bounds, first = self.pull(gradient * (-1 / alpha)), [], 0
         for columns, part in self._placed:
             own = multipliers and multipliers[first : first + len(part.terms)]
             if (bound := part.dual_bound(pulled[:, columns], V[:, columns], own)) is None:
@@ -244,6 +248,14 @@ class Penalty:
     def untied(self) -> "Penalty":
         """A lone shared part, as the penalty of a single task."""
         return Penalty(1, (replace(self.parts[0], is_shared=False),))
+
+    @cached_property
+    def _lone_norm(self) -> Term | None:
+        part = self.parts[0]
+        if len(self.parts) > 1 or part.is_shared or not (part.terms and part.has_prox) or part.quadratic.norm:
+            return None
+        term = part.terms[0]
+        return term if term.function.is_norm and implements(term.function, "dual_norm") else None
 
     @cached_property
     def _placed(self) -> list[tuple[slice, Part]]:

@@ -8,8 +8,8 @@ from mtltoolbox.regularizers import Factorized
 from mtltoolbox.solvers.base import Solver
 from mtltoolbox.solvers.turns import FactorTurns, StructureTurns, Turns
 
-#: Turns that a start or a revived facet gets to prove itself.
-_TRIAL_TURNS = 5
+#: Turns that starts get before half of them drop out, and that a revived facet gets to prove itself.
+_HEAT_TURNS, _TRIAL_TURNS = 2, 5
 
 
 class Alternating(Solver):
@@ -26,9 +26,7 @@ class Alternating(Solver):
 
     def iterate(self, problem: Problem, start: State) -> Iterator[State]:
         turns = (FactorTurns if isinstance(problem.regularizer, Factorized) else StructureTurns)(problem, self.choose)
-        starts = turns.starts(start)
-        trials = (_trial(turns, each) for each in starts) if len(starts) > 1 else [starts]
-        trial = min(trials, key=lambda states: problem.objective(states[-1]))
+        trial = _best_start(turns, turns.starts(start))
         yield from map(State.restarted, trial)
         state: State | None = trial[-1]
         while state is not None:
@@ -60,6 +58,16 @@ def _descend(turns: Turns, state: State) -> Iterator[State]:
 
 def _has_settled(problem: Problem, state: State) -> bool:
     return state.residual is not None and state.residual <= problem.tolerance(problem.objective(state))
+
+
+def _best_start(turns: Turns, starts: list[State]) -> list[State]:
+    """The first states of the start that does best: all take a few turns, the worse half drops out, and so on."""
+    runs = [([start], _descend(turns, start)) for start in starts]
+    while len(runs) > 1:
+        for states, descent in runs:
+            states += islice(descent, _HEAT_TURNS)
+        runs = sorted(runs, key=lambda run: turns.problem.objective(run[0][-1]))[: (len(runs) + 1) // 2]
+    return runs[0][0][1:] or starts
 
 
 def _trial(turns: Turns, start: State) -> list[State]:

@@ -8,7 +8,9 @@ from scipy.linalg import cho_factor, cho_solve
 from scipy.sparse.csgraph import connected_components
 
 from mtltoolbox.data.arrays import Array, quotient
-from mtltoolbox.data.hessians import Grams, Hessian, conjugate_gradients, kronecker_sum
+from mtltoolbox.data.batched import kronecker_sum
+from mtltoolbox.data.hessians import Grams, Hessian
+from mtltoolbox.data.iterative import conjugate_gradients
 from mtltoolbox.problem import Problem, State
 from mtltoolbox.regularizers.grouping import membership
 from mtltoolbox.regularizers.quadratic import QuadraticForm

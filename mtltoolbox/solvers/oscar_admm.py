@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from mtltoolbox.data.arrays import Array, inner, quotient
-from mtltoolbox.data.hessians import kronecker_sum
+from mtltoolbox.data.batched import kronecker_sum
 from mtltoolbox.problem import Problem, State
 from mtltoolbox.problem.least_squares import LeastSquares
 from mtltoolbox.regularizers import Factorized

@@ -12,7 +12,8 @@ from scipy import sparse
 from scipy.linalg import block_diag
 
 from mtltoolbox.data.arrays import Array
-from mtltoolbox.data.hessians import Grams, TiedColumn
+from mtltoolbox.data.hessians import Grams
+from mtltoolbox.data.maps import TiedColumn
 from mtltoolbox.problem import Problem, State
 from mtltoolbox.regularizers.quadratic import TaskSystem, quickest_form
 

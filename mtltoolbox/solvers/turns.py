@@ -109,7 +109,7 @@ class FactorTurns(Turns):
         """A dead facet, restarted on what the others leave unexplained."""
         factors, point = state.learned, self.problem.point(state)
         if len(factors.codes) < self.regularizer.n_fixed + self.regularizer.most_facets:
-            unexplained = point.hessian.solve(-point.gradient, point.hessian.typical)
+            unexplained = point.hessian.solve_once(-point.gradient, point.hessian.typical)
             joined = factors.joined(self.regularizer.guess(unexplained, 1))
             yield State(joined.W, learned=joined, memory=state.memory)
 

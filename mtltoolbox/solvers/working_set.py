@@ -5,14 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from mtltoolbox.data.arrays import row_norms
-from mtltoolbox.data.hessians import embed
+from mtltoolbox.data.maps import embed
 from mtltoolbox.problem import Problem, State
 from mtltoolbox.solvers.base import Iteration
 from mtltoolbox.solvers.driver import solve_subproblem
 
 _FEWEST_FEATURES = 100
 #: Rows that would enter at this share of alpha are taken along, which saves most second rounds.
-_MARGIN = 0.9
+_MARGIN = 0.94
 
 
 def suits_working_sets(problem: Problem) -> bool:
@@ -30,9 +30,9 @@ def working_sets(problem: Problem, state: State, iterate: Iteration) -> Iterator
     while True:
         objective, _, error = problem.assess(state)
         active = row_norms(state.V) > 0
-        urge = row_norms(problem.prox(-problem.penalty.pull(problem.point(state).gradient), _MARGIN))
+        urge = row_norms(problem.prox(problem.penalty.pull(problem.point(state).gradient), _MARGIN))  # norms are even
         candidates = np.flatnonzero((urge > 0) & ~active)
-        room = max(int(active.sum()), 50)
+        room = max(2 * int(active.sum()), 50)
         enough = 0.5 * problem.tolerance(objective)
         if len(candidates) > room:
             candidates, enough = (
@@ -40,7 +40,7 @@ def working_sets(problem: Problem, state: State, iterate: Iteration) -> Iterator
                 max(enough, 0.03 * error),
             )
         active[candidates] = True
-        if not 0 < active.sum() < 0.7 * n_features:
+        if not 0 < active.sum() < 0.9 * n_features:
             yield from iterate(problem, state)
             return
         rows = np.flatnonzero(active)

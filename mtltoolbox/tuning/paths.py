@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mtltoolbox.data.arrays import Array
+from mtltoolbox.data.arrays import Array, used_rows
+from mtltoolbox.data.maps import embed
 from mtltoolbox.problem import Problem, State
 from mtltoolbox.problem.strength import alpha_max, typical_alpha
 from mtltoolbox.solvers import Solution
@@ -50,8 +51,9 @@ def fit_path(training: Training, problem: Problem, alphas: Array) -> Path:
         at_alpha = problem.at(alphas[index])
         state, solutions[index] = training.solve(at_alpha, predicted_start(at_alpha, trail))
         trail = [*trail[-1:], (at_alpha.alpha, state)]
-        coef, intercepts[index] = training.model(at_alpha, state)
-        coefs[index] = coef.T
+        W, levels = training.scaled_model(at_alpha, state)
+        used = used_rows(W)  # on wide data most rows are zero, and their memory need never be touched
+        coefs[index, used], intercepts[index] = training.in_user_units(W[used], levels, used)
     labels = training.setup.labels
     ordered = [solutions[index] for index in range(len(alphas))]
     scales = training.spreads
@@ -66,6 +68,7 @@ def predicted_start(problem: Problem, trail: list[tuple[float, State]]) -> State
     if not problem.is_convex or not problem.penalty.terms or min(problem.alpha, alpha, abs(alpha - first_alpha)) == 0:
         return last
     reach = min(np.log(problem.alpha / alpha) / np.log(alpha / first_alpha), 1.0)
-    V = last.V + reach * (last.V - first.V)
-    V *= V * last.V > 0
+    used = used_rows(last.V)
+    ahead = last.V[used] + reach * (last.V[used] - first.V[used])
+    V = embed(ahead * (ahead * last.V[used] > 0), used, len(last.V))
     return min(last, State(V, last.multipliers, memory=last.memory), key=problem.objective)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from mtltoolbox.data.arrays import Array
-from mtltoolbox.data.hessians import embed
+from mtltoolbox.data.maps import embed
 from mtltoolbox.data.moments import Sample
 from mtltoolbox.data.scaling import Scaling
 from mtltoolbox.data.tasks import Labels
@@ -64,7 +64,7 @@ class Training:
         self.task_size = float(sample.targets.weight.mean())
         #: The features that are rows of W; the regularizer sees no others.
         self.penalized = kept = setup.control.penalized(sample.shape[0])
-        visible = Scaling(self.scaling.centre[kept], self.scaling.features[kept], self.scaling.targets)
+        visible = self.scaling.of_features(kept)
         self.context = Context(
             setup.control.visible(setup.labels), visible, self._fit_pilot, self.task_size, setup.seed
         )
@@ -99,8 +99,13 @@ class Training:
 
     def model(self, problem: Problem, state: State) -> tuple[Array, Array]:
         """The coefficients (T × d) and the intercepts, in the user's units."""
-        W, intercepts = self.scaled_model(problem, state)
-        return self.scaling.to_user(W).T, self.scaling.intercepts_to_user(W, intercepts) + self.setup.offset
+        W, intercepts = self.in_user_units(*self.scaled_model(problem, state))
+        return W.T, intercepts
+
+    def in_user_units(self, W: Array, intercepts: Array, features: Array | slice = slice(None)) -> tuple[Array, Array]:
+        """For the rows of W that belong to `features`, where the other rows are zero."""
+        scaling = self.scaling.of_features(features)
+        return scaling.to_user(W), scaling.intercepts_to_user(W, intercepts) + self.setup.offset
 
     def loss_on(self, scaled_sample: Sample, problem: Problem, state: State) -> float:
         return total_loss(scaled_sample, self.setup.loss, *self.scaled_model(problem, state))
@@ -112,6 +117,8 @@ class Training:
             if len(control.unpenalized):
                 fit = Profiled(fit, control.own, control.shared)
             self._fits[pseudo_rows, is_merged] = fit
+            for old in list(self._fits)[:-2]:  # each holds 2·T·d² numbers
+                del self._fits[old]
         return self._fits[pseudo_rows, is_merged]
 
     def _whole_fit(self, pseudo_rows: float, is_merged: bool) -> DataFit:
@@ -158,8 +165,10 @@ class Training:
     def _fit_pilot(self) -> Array:
         fit = self._data_fit(0.0, False)
         hessian, pull, shift = fit.null.hessian, -fit.null.gradient, self._pilot_shift(fit) / 3
-        pooled = hessian.tied().solve(pull.mean(axis=1, keepdims=True), shift / fit.shape[1]) * np.ones(fit.shape[1])
-        return pooled + hessian.solve(pull - hessian.apply(pooled), shift)
+        pooled = hessian.tied().solve_once(pull.mean(axis=1, keepdims=True), shift / fit.shape[1]) * np.ones(
+            fit.shape[1]
+        )
+        return pooled + hessian.solve_once(pull - hessian.apply(pooled), shift)
 
 
 def can_pool(regularizer: Regularizer, setup: Setup) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mtltoolbox.data.arrays import Array
-from mtltoolbox.data.hessians import LinearMap
+from mtltoolbox.data.maps import OnBasis, OnCodes
 from mtltoolbox.problem import Problem, State
 from mtltoolbox.problem.fit import Through
 from mtltoolbox.regularizers import Factorized, LearnedStructure
@@ -110,7 +110,7 @@ def _codes_step(on_rows: Problem, factors: Factors, objective: float) -> Step:
     regularizer: Any = on_rows.regularizer
     on_codes, on_basis = _factor_penalties(on_rows, factors.basis.shape)
     fixed, free = regularizer.fixed_and_free(factors)
-    problem = on_rows.subproblem(Through(on_rows.fit, _OnBasis(free.basis), centre=fixed.W), 0.0, on_codes)
+    problem = on_rows.subproblem(Through(on_rows.fit, OnBasis(free.basis), centre=fixed.W), 0.0, on_codes)
     constant = on_rows.alpha * on_basis.value(factors.basis.reshape(-1, 1))
     return Step("Θ", problem, free.codes, objective, constant)
 
@@ -118,7 +118,7 @@ def _codes_step(on_rows: Problem, factors: Factors, objective: float) -> Step:
 def _basis_step(on_rows: Problem, factors: Factors, objective: float) -> Step:
     regularizer: Any = on_rows.regularizer
     on_codes, on_basis = _factor_penalties(on_rows, factors.basis.shape)
-    problem = on_rows.subproblem(Through(on_rows.fit, _OnCodes(factors.codes)), 0.0, on_basis)
+    problem = on_rows.subproblem(Through(on_rows.fit, OnCodes(factors.codes)), 0.0, on_basis)
     return Step(
         "U",
         problem,
@@ -126,30 +126,3 @@ def _basis_step(on_rows: Problem, factors: Factors, objective: float) -> Step:
         objective,
         on_rows.alpha * on_codes.value(factors.codes[regularizer.n_fixed :]),
     )
-
-
-@dataclass(frozen=True)
-class _OnBasis(LinearMap):
-    """Θ ↦ UΘ"""
-
-    basis: Array
-
-    def push(self, codes: Any) -> Any:
-        return self.basis @ codes
-
-    def pull(self, W: Array) -> Array:
-        return self.basis.T @ W
-
-
-@dataclass(frozen=True)
-class _OnCodes(LinearMap):
-    """U, flattened to one column, ↦ UΘ"""
-
-    codes: Array
-
-    def push(self, column: Any) -> Any:
-        n_facets = len(self.codes)
-        return column.reshape((column.shape[0] // n_facets, n_facets), order="C") @ self.codes
-
-    def pull(self, W: Array) -> Array:
-        return (W @ self.codes.T).reshape(-1, 1)

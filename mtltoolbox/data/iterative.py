@@ -1,0 +1,26 @@
+"""Preconditioned conjugate gradients, as an iterator over matrices."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from mtltoolbox.data.arrays import Array, inner
+
+
+def conjugate_gradients(
+    apply: Callable[[Array], Array], B: Array, precondition: Callable[[Array], Array]
+) -> Iterator[tuple[Array, Array]]:
+    """Yield ever better solutions of apply(W) = B with their residuals, until rounding ends the progress."""
+    solution, residual = np.zeros(B.shape), B
+    direction = precondition(residual)
+    alignment = first_alignment = inner(residual, direction)
+    while alignment > 1e-28 * first_alignment:
+        image = apply(direction)
+        if (curvature := inner(direction, image)) <= 0:
+            return
+        step = alignment / curvature
+        solution, residual = solution + step * direction, residual - step * image
+        yield solution, residual
+        preconditioned = precondition(residual)
+        alignment, previous = inner(residual, preconditioned), alignment
+        direction = preconditioned + alignment / previous * direction
