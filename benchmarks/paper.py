@@ -27,6 +27,7 @@ PUBLISHED = {
     "MTRL": ("0.883", "0.858", "0.781", "2.04", "9.83", "1.37"),
     "OSCAR-MTL": ("0.945", "0.949", "0.779", "1.71", "9.73", "1.14"),
 }
+VARIANTS = ("variant: pooled intercepts", "variant: shared mean", "variant: average of four")
 TRAINING_ROWS, FRESH_ROWS = 10, 200
 
 
@@ -69,9 +70,9 @@ def methods(data, fit_intercept):
     names = ("independent", "pooled", "mtfl", "gmtl", "mtrl", "oscar_mtl")
     chosen = {label: model(name, intercept_pooling=0) for label, name in zip(PUBLISHED, names, strict=True)}
     if fit_intercept:
-        chosen["variant: pooled intercepts"] = model("oscar_mtl")
-    chosen["variant: shared mean"] = model(mtl.get_regularizer("oscar_mtl", shared_mean=True))
-    chosen["variant: average of four"] = (AveragedClassifier if is_classes else AveragedRegressor)(**settings)
+        chosen[VARIANTS[0]] = model("oscar_mtl")
+    chosen[VARIANTS[1]] = model(mtl.get_regularizer("oscar_mtl", shared_mean=True))
+    chosen[VARIANTS[2]] = (AveragedClassifier if is_classes else AveragedRegressor)(**settings)
     return chosen
 
 
@@ -100,14 +101,15 @@ def tables(options):
     )
 
     def rows():
-        for label in dict.fromkeys(label for each in scores[::-1] for label in each if label[0] in "SAMGOv"):
+        for label in [*PUBLISHED, *VARIANTS]:
             yield [label, *(cell(each[label]) if label in each else "" for each in scores)]
             if label in PUBLISHED:
                 yield ["*published*", *(f"*{PUBLISHED[label][place]}*" for place in places)]
 
     print_table(["mean (standard error)", *options.datasets], rows())
     for name, result in zip(options.datasets, results, strict=True):
-        print(*(f"{name}: {note}" for note in [*result.notes, *result.failures.items()]), sep="\n")
+        for note in [*result.notes, *result.failures.items()]:
+            print(f"{name}: {note}")
 
 
 def slides(options):
@@ -135,7 +137,7 @@ def recovery(options):
 def seeds(options):
     def row(name):
         data = mtl.get_dataset(name)
-        model = methods(data, fit_intercept=True)["variant: pooled intercepts"]
+        model = methods(data, fit_intercept=True)[VARIANTS[0]]
         tuned = clone(model).fit(data.X, data.y)
         fixed = {
             "regularizer": tuned.regularizer_,

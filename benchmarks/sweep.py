@@ -8,6 +8,7 @@ import argparse
 import signal
 import warnings
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -82,26 +83,22 @@ def attempt(run, limit):
         try:
             with time_limit(limit):
                 took = timed(run)[0]
-        except TimeoutError:
+        except (TimeoutError, SystemError):  # the second is how numba passes on the first
             took = np.inf
     return took, not any(issubclass(warning.category, ConvergenceWarning) for warning in caught)
 
 
 def solver_times(model, X, y, limit):
     fixed = {"regularizer": model.regularizer_, "alpha": model.alpha_, "intercept_pooling": model.intercept_pooling_}
-    times = {}
-    for solver in ("auto", "admm", "fista", "bcd", "direct"):
+    problem, times = clone(model).set_params(**fixed).pose(X, y)[1], {}
+    takers = [name for name in ("admm", "fista", "bcd", "direct") if not mtl.get_solver(name).refusal(problem)]
+    for solver in ("auto", *takers):
         rival = clone(model).set_params(solver=solver, **fixed)
-        try:
-            for _ in range(3):
-                took, converged = attempt(
-                    lambda rival=rival: rival.fit(X, y), min(limit, 0.05 + times.get("auto", limit))
-                )
-                times[solver] = min(times.get(solver, np.inf), took if converged else np.inf)
-                if took > 0.1:
-                    break
-        except mtl.NotApplicable:
-            continue
+        for _ in range(3):
+            took, converged = attempt(partial(rival.fit, X, y), min(limit, 0.05 + times.get("auto", limit)))
+            times[solver] = min(times.get(solver, np.inf), took if converged else np.inf)
+            if took > 0.1:
+                break
     best = min(times, key=times.get)
     path = attempt(lambda: clone(model).set_params(**fixed).path(X, y), limit)
     return {

@@ -29,7 +29,7 @@ class Kernel:
         """The kernel in the form that another kernel takes as an argument."""
         from numba import typeof, types
 
-        pointer = types.CompileResultWAP(self.compiled.overloads[self.compiled.signatures[0]])
+        pointer: Any = types.CompileResultWAP(self.compiled.overloads[self.compiled.signatures[0]])
         pointer._numba_type_ = typeof(pointer)  # or numba works it out anew in every call
         return pointer
 

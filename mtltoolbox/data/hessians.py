@@ -41,17 +41,20 @@ class Hessian(ABC):
 
     def solve(self, B: Array, shift: float | Array) -> Array:
         """(G_t + shift_t I)⁺ b_t for every task."""
+        return self._iterate(B, shift, 1e-11)
+
+    def solve_once(self, B: Array, shift: float) -> Array:
+        """A rough `solve` for a shift far from zero, where a factorisation for every shift would be wasted."""
+        return self._iterate(B, shift, 1e-6)
+
+    def _iterate(self, B: Array, shift: float | Array, accuracy: float) -> Array:
         scale = quotient(1.0, self.diagonal() + shift)
         steps = conjugate_gradients(lambda W: self.apply(W) + shift * W, B, lambda R: scale * R)
-        solution, enough = np.zeros(self.shape), 1e-22 * inner(B, B)
+        solution, enough = np.zeros(self.shape), accuracy**2 * inner(B, B)
         for solution, residual in islice(steps, 1000):  # noqa: B007
             if inner(residual, residual) <= enough:
                 break
         return solution
-
-    def solve_once(self, B: Array, shift: float) -> Array:
-        """`solve` for a shift that is far from zero, where a factorisation for every shift would be wasted."""
-        return self.solve(B, shift)
 
     def restrict(self, features: Array) -> "Hessian":
         """The map on some rows of W, the others being zero."""
@@ -85,11 +88,12 @@ class Hessian(ABC):
     def norm(self) -> float:
         """An estimate from above of the largest eigenvalue, by power iteration."""
         vector, size = np.random.default_rng(0).standard_normal(self.shape), 0.0
-        for _ in range(30):
+        for count in range(30):
             vector = self.apply(vector / np.linalg.norm(vector))
-            if (size := float(np.linalg.norm(vector))) == 0:
+            size, previous = float(np.linalg.norm(vector)), size
+            if size == 0 or (count > 4 and size < 1.001 * previous):
                 break
-        return 1.1 * size
+        return 1.15 * size
 
 
 class Grams(Hessian):

@@ -48,7 +48,7 @@ class RegularizedEstimator(LinearPredictor, TaskEstimator):
         source = read_source(self, X, y=y, sample_weight=sample_weight, groups=groups)
         if source is None:
             return super().fit(X, y, sample_weight, groups)
-        vars(self).pop("estimators_", None)  # of an earlier fit to many classes
+        self.__dict__.pop("estimators_", None)  # of an earlier fit to many classes
         self._adopt(source.schema)
         self._fit_samples(source.setup, source.sampler)
         return self

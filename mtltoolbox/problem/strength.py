@@ -25,7 +25,10 @@ def typical_alpha(problem: Problem) -> float:
     if isinstance(regularizer, Factorized):
         factors = regularizer.starts(problem.context)[0]
         fixed, free = regularizer.fixed_and_free(factors)
-        null, W, cost = problem.fit.at(fixed.W), free.W, regularizer.value(factors) - regularizer.value(fixed)
+        null = problem.fit.at(fixed.W)
+        # The pilot is shrunk, and a facet's cost grows as its size to the power 2/3.
+        stretch = max(-inner(null.gradient, free.W), 0) / max(inner(free.W, null.hessian.apply(free.W)), 1e-300)
+        W, cost = stretch * free.W, stretch ** (2 / 3) * (regularizer.value(factors) - regularizer.value(fixed))
     elif isinstance(regularizer, LearnedStructure):
         W = steepest_descent(null)
         structure = regularizer.refine(W, regularizer.starts(problem.context)[0])

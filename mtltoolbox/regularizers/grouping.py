@@ -73,7 +73,7 @@ def parallel_rows(W: Array) -> tuple[Array, list[Array]]:
     """Blocks of rows within a cosine of 0.9 of their longest, with each block's sum. Rows under a fifth of the
     longest of all are in block −1."""
     lengths = row_norms(W)
-    blocks, profiles = np.full(len(W), -1), []
+    blocks, profiles = np.full(len(W), -1), list[Array]()
     left = np.flatnonzero(lengths > lengths.max() / 5)
     while len(left):
         leader = left[lengths[left].argmax()]

@@ -21,7 +21,7 @@ class Anderson:
 
     def __init__(self, weights: Array, size: int, depth: int = 10) -> None:
         self.image_changes, self.step_changes = np.empty((depth, size)), np.empty((depth, size))
-        self.products = np.zeros((depth, depth))
+        self.products, self.alignments = np.zeros((depth, depth)), np.zeros(depth)
         self.reset(weights)
 
     def reset(self, weights: Array | None = None) -> None:
@@ -48,7 +48,10 @@ class Anderson:
         np.subtract(step, last[1], out=self.step_changes[slot])
         changes = self.step_changes[:used]
         self.products[slot, :used] = self.products[:used, slot] = changes @ changes[slot]
-        weights = _solve(self.products[:used, :used].copy(), changes @ step, 1e-12 * length)
+        # The step differs from the last by the newest change, so the older products with it need no pass of their own.
+        self.alignments[:used] += self.products[slot, :used]
+        self.alignments[slot] = changes[slot] @ step
+        weights = _solve(self.products[:used, :used].copy(), self.alignments[:used], 1e-12 * length)
         if weights is None:
             self.reset()
             return image.reshape(point.shape)

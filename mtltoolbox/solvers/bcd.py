@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from mtltoolbox.component import implements
+from mtltoolbox.data.hessians import Grams
 from mtltoolbox.problem import Problem, State
 from mtltoolbox.solvers.anderson import extrapolate
 from mtltoolbox.solvers.quadratic import QuadraticSolver
@@ -19,7 +20,9 @@ class Bcd(QuadraticSolver):
     Sweeps are extrapolated as in Bertrand & Massias 2021.
     """
 
-    patience = 40  # sweeps crawl where features are nearly dependent, which a factorisation does not mind
+    def patience(self, problem: Problem) -> int:
+        """Sweeps crawl where features are nearly dependent. A factorisation does not, but on wide data it is dear."""
+        return 40 if isinstance(problem.quadratic.hessian, Grams) else 150
 
     def refusal(self, problem: Problem) -> str | None:
         if reason := super().refusal(problem):

@@ -42,7 +42,8 @@ def _line_search(problem: Problem, state: State, proposal: State) -> State | Non
         full = replace(proposal, residual=proposal.residual + abs(objective - problem.objective(full)))
     reached = problem.assess(full)
     # Close to the optimum the objective is too flat to judge by, while the error still tells.
-    is_closer = reached.error < 0.99 * error and reached.objective < objective + 0.01 * error
+    leeway = noise + 0.01 * min(error, problem.tolerance(objective))
+    is_closer = reached.error < 0.99 * error and reached.objective < objective + leeway
     if reached.objective < objective - noise or is_closer:
         return full
     for halvings in range(1, 25 if reached.objective > objective + noise else 0):

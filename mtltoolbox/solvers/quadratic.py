@@ -14,8 +14,9 @@ from mtltoolbox.solvers.working_set import suits_working_sets, working_sets
 class QuadraticSolver(Solver, ABC):
     """Give `minimise`, for a convex problem with a quadratic fit. Newton steps and working sets come with it."""
 
-    #: Under `solver="auto"`, the rounds after which the next solver takes over a least-squares problem.
-    patience: int | None = None
+    def patience(self, problem: Problem) -> int | None:
+        """Under `solver="auto"`, the rounds after which the next solver takes over a least-squares problem."""
+        return None
 
     @abstractmethod
     def minimise(self, problem: Problem, start: State) -> Iterator[State]: ...
@@ -41,11 +42,11 @@ class QuadraticSolver(Solver, ABC):
     def _relay(self, problem: Problem, state: State) -> Iterator[State]:
         """`minimise`, until it proves slow. Later fits that start from its result then go straight to the relief."""
         others = (each for each in self.runners_up if isinstance(each, QuadraticSolver) and not each.refusal(problem))
-        if self.patience is None or not self.runners_up:
+        if (patience := self.patience(problem)) is None or not self.runners_up:
             yield from self.minimise(problem, state)
             return
         steps = self.minimise(problem, state)
-        for state in islice(steps, 0 if state.memory.get("relief") else self.patience):  # noqa: B020
+        for state in islice(steps, 0 if state.memory.get("relief") else patience):  # noqa: B020
             yield state
         relief = next(others, None)
         for state in relief.minimise(problem, state) if relief else steps:  # noqa: B020

@@ -51,7 +51,7 @@ class Ladder:
             return cls(lambda rung: top * 10 ** (-rung / 4), range(25), range(7))
         scale = typical_alpha(problem)
         if problem.regularizer.path_rises:
-            return cls(lambda rung: scale * 0.02 * 10 ** (-rung / 4), range(-9, 16), range(-2, 1))
+            return cls(lambda rung: scale * 0.1 * 10 ** (-rung / 4), range(-7, 18), range(-1, 1))
         return cls(lambda rung: scale * 10 ** (-rung / 3), range(-18, 22), range(6))
 
 

@@ -153,7 +153,7 @@ class Training:
             return self.sample.targets.pooled_mean
         if isinstance(self.setup.loss, ByTask) or self._lacks_intercept(self._merged).any():
             return 0.0
-        problem = Problem(self._whole_fit(0.0, True), Shared(Ridge()), self.context, tol=1e-10)
+        problem = Problem(self._whole_fit(0.0, True), Shared(Ridge()), self.context, tol=1e-8)
         problem = problem.at(self._pilot_shift(problem.fit) / self.context.n_tasks / 2)
         state, _ = solve(problem, Chooser(self.setup.choose.solvers)(problem), None, 100)
         return float(problem.point(state).intercepts[0] + self._merged.feature_mean @ state.V[:, 0])
