@@ -74,12 +74,14 @@ def python(*arguments, **environment):
 def many_tasks():
     data = tasks(10_000, 50)
     regularizer = mtl.get_regularizer("oscar_mtl", n_facets=4, lambda2=1e-4)
-    print(timed(lambda: mtl.MultiTaskRegressor(regularizer, alpha=0.1, intercept_pooling=0).fit(*data))[0])
+    model = mtl.MultiTaskRegressor(regularizer, alpha=0.1, intercept_pooling=0)
+    print(timed(lambda: model.fit(*data))[0])
 
 
 def first_fit():
     data = tasks(20, 50)
-    print(timed(lambda: mtl.MultiTaskRegressor("oscar_mtl", alpha=0.1, cv=2).fit(*data))[0])
+    model = mtl.MultiTaskRegressor("oscar_mtl", alpha=0.1, cv=2)
+    print(timed(lambda: model.fit(*data))[0])
 
 
 def commands():
@@ -99,5 +101,5 @@ def commands():
 if __name__ == "__main__":
     if not sys.argv[1:]:
         print(hardware(), "\n")
-    for part in sys.argv[1:] or ("growth", "commands"):
+    for part in sys.argv[1:] or ("commands", "growth"):  # in this order, as a child inherits its parent's peak memory
         {each.__name__: each for each in (growth, commands, many_tasks, first_fit)}[part]()
