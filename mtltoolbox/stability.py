@@ -67,7 +67,7 @@ def stability_selection(
         raise ValueError("There are too few rows, or groups, to draw halves from.")
     model._fit(data.take(splits[0][0]))
     params = model.best_params_
-    model.set_params(regularizer=model.regularizer_, alpha=model.alpha_, intercept_pooling=model.intercept_pooling_)
+    model.set_params(**model.frozen().get_params(deep=False))
     found = Parallel(n_jobs)(delayed(_findings)(model, data, rows) for rows, _ in splits[1:])
     used = np.mean([each for each, _ in found], axis=0)
     if model.schema_.unmeasured is not None:

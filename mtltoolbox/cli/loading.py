@@ -95,7 +95,7 @@ def table_job(table: pd.DataFrame, reading: ReadOptions, options: DataOptions) -
             "Say what the tasks are: a column with --task, several --target columns, or a file for each task. "
             f"The columns are {listed(table)}."
         )
-    record = {name: getattr(reading, name) for name in ("names", "missing", "encoding")}
+    record = {name: getattr(reading, name) for name in ("names", "missing", "encoding", "decimal")}
     record["file_per_task"] = len(files) > 1 and options.task is None
     categorical = [name for name in reading.categorical if name not in (*targets, options.groups)]
     y = table[targets[0]] if len(targets) == 1 else table[targets]
@@ -112,6 +112,8 @@ def _from_dataset(options: DataOptions) -> Job:
             raise ValueError(f"The data set {options.dataset} has no named columns for options to refer to.")
         return Job(data.X, data.y, data.task, data.kind, Columns(impute=True))
     X = data.X.drop(columns=[match_column(name, data.X) for name in options.drop or ()])
+    if data.task and data.task not in X:
+        raise ValueError(f"{data.task!r} holds the tasks, so it cannot be dropped.")
     categorical = [match_column(name, X) for name in options.categorical or ()]
     return Job(X, data.y, data.task, data.kind, Columns(categorical, impute=True))
 

@@ -18,9 +18,9 @@ _AS_FLAGS = {
     r"\bSet unknown_task='population'": "Give --unknown-task population",
     r"hold_out='tasks'": "--hold-out tasks",
     r"\b(task|metric|kind|groups)=(?=[ ,.])": r"--\1",
-    r"\btest_size\b": "--test-size",
-    r"\bn_splits\b": "--n-splits",
-    r"\bsample_weight\b": "--weights",
+    r"(?<!['\w])test_size(?!['\w])": "--test-size",
+    r"(?<!['\w])n_splits(?!['\w])": "--n-splits",
+    r"(?<!['\w])sample_weight(?!['\w])": "--weights",
     r"\b[Uu]se a regressor": "Give --kind regression",
 }
 

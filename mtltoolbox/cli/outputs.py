@@ -1,7 +1,6 @@
 """Where results go: standard output, or files that are checked before any work is done."""
 
 import json
-import os
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
@@ -17,6 +16,8 @@ def print_json(value: Any) -> None:
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path] | None) -> None:
     """Refuse a file that cannot be written, or whose writing would destroy an input or another result."""
+    from mtltoolbox.data.files.atomic import check_writable
+
     taken = {path.resolve() for path in inputs or ()}
     for path in filter(None, outputs):
         target = path.resolve()
@@ -24,8 +25,8 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path] | None)
             raise ValueError(f"Cannot write {path}: this command reads or writes it already. Choose another name.")
         if target.is_dir():
             raise ValueError(f"Cannot write {path}: it is a folder.")
-        if not os.access(target if target.exists() else target.parent, os.W_OK):
-            raise ValueError(f"Cannot write {path}: its folder does not exist, or it is read-only.")
+        if path.is_file() or not path.exists():
+            check_writable(path)
         taken.add(target)
 
 

@@ -54,7 +54,7 @@ def predict(
         names=names or saved.reading.get("names", ()),
         encoding=encoding or saved.reading.get("encoding", "utf-8"),
         delimiter=delimiter,
-        decimal=decimal,
+        decimal=decimal or saved.reading.get("decimal"),
         sheet=sheet,
     )
     predictor = Predictor(saved, files, given, as_task)

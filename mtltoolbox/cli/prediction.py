@@ -32,8 +32,10 @@ class Predictor:
             raise ValueError("This model predicts every task for each row, so it takes no task label.")
         #: The file's column of task labels.
         self.task = given.task or self.schema.task_column or "task"
+        #: The column of exposures, if the model has one.
+        self.exposure = [name] if isinstance(name := getattr(saved.model, "exposure", None), str) else []
         #: A column to keep is copied as it is written, unless the model reads it too.
-        own = ColumnNames([self.task, *self.schema.features.columns])
+        own = ColumnNames([self.task, *self.exposure, *self.schema.features.columns])
         self.kept = [own.match(name) if name in own else name for name in given.labels]
         #: Per-task arrays have no names, in Python or in a .mat file, so there the order of columns counts.
         self.is_by_position = (
@@ -56,8 +58,8 @@ class Predictor:
             self.given,
             task=self.task if reads_task else None,
             file_per_task=reads_task and not self.given.task and bool(self.reading.get("file_per_task")),
-            labels=[name for name in self.kept if name not in (self.task, *features.columns)],
-            numeric=[name for name, is_category in pairs if not is_category],
+            labels=[name for name in self.kept if name not in (self.task, *self.exposure, *features.columns)],
+            numeric=[name for name, is_category in pairs if not is_category] + self.exposure,
             categorical=[name for name, is_category in pairs if is_category],
             missing=[*self.reading.get("missing", ()), *codes, *self.given.missing],
             only_named=True,
@@ -71,7 +73,7 @@ class Predictor:
         if self.as_task is not None:
             rows = rows.assign(**{self.task: self.as_task})
         copied = {name: rows[name].array for name in [*self.kept, *[self.task] * self.has_tasks]}
-        X = rows.iloc[:, 1:-1] if self.is_by_position else rows[list(self.schema.features.columns)]
+        X = rows.iloc[:, 1:-1] if self.is_by_position else rows[[*self.schema.features.columns, *self.exposure]]
         if self.schema.features.fills is not None:
             self.imputed.update(X.isna().sum().to_dict())
         if self.schema.layout in ("list", "dict"):

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import sys
-import tempfile
 import zipfile
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, is_dataclass
@@ -21,6 +20,7 @@ from mtltoolbox import registry
 from mtltoolbox.comparison.study import Study
 from mtltoolbox.comparison.trial import Trial
 from mtltoolbox.data.arrays import Array
+from mtltoolbox.data.files.atomic import atomic_write
 
 
 @dataclass(frozen=True)
@@ -36,9 +36,8 @@ class Checkpoint:
             return None
 
     def save(self, key: str, trial: Trial, predicted: Array) -> None:
-        with tempfile.NamedTemporaryFile(dir=self.folder, suffix=".part", delete=False) as file:
+        with atomic_write(self.folder / f"{key}.npz") as file:
             np.savez(file, trial=json.dumps(asdict(trial)), predicted=predicted)
-        Path(file.name).replace(self.folder / f"{key}.npz")
 
 
 def study_fingerprint(study: Study) -> str:
@@ -117,9 +116,10 @@ def _code_contents(value: type | FunctionType | CodeType) -> list[Any]:
     if isinstance(value, FunctionType):
         closure = [cell.cell_contents for cell in value.__closure__ or ()]
         return [*name, value.__code__, value.__defaults__, closure]
+    members = {key: getattr(each, "__func__", getattr(each, "fget", each)) for key, each in vars(value).items()}
     body = {
         key: member
-        for key, member in vars(value).items()
-        if isinstance(member, FunctionType) or (isinstance(member, str | int | float) and key[:2] != "__")
+        for key, member in members.items()
+        if isinstance(member, FunctionType) or (isinstance(member, str | int | float | tuple) and key[:2] != "__")
     }
     return [*name, value.__bases__, body]

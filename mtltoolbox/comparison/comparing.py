@@ -1,7 +1,6 @@
 """`compare`: every method on the same splits."""
 
 from collections.abc import Mapping
-from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,6 @@ import numpy as np
 from rich.console import Console
 from rich.progress import track
 from sklearn.base import clone
-from sklearn.utils import check_random_state
 
 from mtltoolbox.comparison.method_result import MethodResult
 from mtltoolbox.comparison.methods import implied_kind, label_methods, prepare
@@ -19,6 +17,7 @@ from mtltoolbox.comparison.study import Study, infer_kind
 from mtltoolbox.comparison.trial import Trial, failure
 from mtltoolbox.data.inputs import Columns
 from mtltoolbox.errors import NotApplicable
+from mtltoolbox.estimators.settings import read_seed
 from mtltoolbox.tuning.metrics import Metric, get_metric
 
 
@@ -62,7 +61,7 @@ def compare(
     kind = kind or implied_kind(labelled, settings) or infer_kind(X, y, columns)
     study = Study.of(given, task, columns or Columns(), kind)
     scorer = get_metric(metric, classes=study.classify, wide=study.data.task is None)
-    seed = _seed(random_state)
+    seed = read_seed(random_state)
     estimators, refusals = _prepare_all(labelled, study, settings | {"random_state": seed}, methods)
 
     if hold_out not in ("rows", "tasks") or (hold_out == "tasks" and splits is not None):
@@ -92,12 +91,6 @@ def compare(
             results[label].scores[number] = scorer(study.data.take(splits[number][1]), predicted)
     _require_a_score(results, scorer)
     return Comparison(results, scorer, splits, study, given)
-
-
-def _seed(random_state: Any) -> int:
-    if isinstance(random_state, Integral):
-        return int(random_state)
-    return int(check_random_state(random_state).randint(2**31 - 1))
 
 
 def _prepare_all(

@@ -63,10 +63,11 @@ class _Foreign(TaskEstimator):
         model = clone(self.estimator)
         if self.task_is_category_:
             model.set_params(categorical_features=[data.n_features])
-        if data.groups is not None and isinstance(getattr(model, "cv", None), Integral):
+        tuned = model.steps[-1][1] if hasattr(model, "steps") else model
+        if data.groups is not None and isinstance(getattr(tuned, "cv", "absent"), Integral | None):
             # The estimator's own folds would put a subject on both sides.
             strata = data if data.task is not None else replace(data, y=data.y.reshape(data.n_rows, -1))
-            model.set_params(cv=make_folds(strata, model.cv, classes=is_classifier(self), random_state=0))
+            tuned.set_params(cv=make_folds(strata, tuned.cv or 5, classes=is_classifier(self), random_state=0))
         y = data.y
         if is_classifier(self):
             y = (y > 0 if len(self.classes_) == 2 else y).astype(int)

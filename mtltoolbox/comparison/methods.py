@@ -4,6 +4,8 @@ import ast
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import pairwise
+from numbers import Integral
 from typing import Any
 
 from sklearn.base import clone, is_classifier, is_regressor
@@ -42,6 +44,8 @@ def label_methods(methods: Any) -> dict[str, Any]:
 
 def implied_kind(methods: Mapping[str, Any], settings: Mapping[str, Any]) -> str | None:
     """Regression or classification, if the loss or the estimators among the methods settle it."""
+    if isinstance(settings.get("loss"), Mapping | list | tuple):
+        return "regression"
     loss = registry.resolve("loss", settings.get("loss", "squared"))
     if not loss.is_squared:
         return "classification" if loss.for_classes else "regression"
@@ -53,7 +57,9 @@ def implied_kind(methods: Mapping[str, Any], settings: Mapping[str, Any]) -> str
 
 def split_methods(text: str) -> list[str]:
     """A comma starts a new method unless it is inside brackets or comes before another parameter."""
-    return re.split(r",(?![^\[(]*[\])]|\s*\w+\s*=)", text)
+    commas = [found.start() for found in re.finditer(r",(?!\s*\w+\s*=)", text)]
+    cuts = [at for at in commas if sum(map(text[:at].count, "[({")) == sum(map(text[:at].count, "])}"))]
+    return [text[start + 1 : end] for start, end in pairwise([-1, *cuts, len(text)])]
 
 
 def parse_method(text: str) -> tuple[str, dict[str, Any]]:
@@ -78,10 +84,14 @@ def make_estimator(method: str | Regularizer, classify: bool, **settings: Any) -
         return regularized(clone(method), **settings)
     name, params = parse_method(method)
     if name in registry.names("model"):
-        model = registry.get_model(name, **({"loss": "logistic"} if classify else {}) | params)
+        loss = {"loss": settings.get("loss", "logistic" if classify else "squared")}
+        if classify and not registry.resolve("loss", loss["loss"]).for_classes:
+            loss = {"loss": "logistic"}  # models have no way to fit ±1 labels as numbers
+        takes_loss = "loss" in registry.catalogue().find("model", name).parameters
+        model = registry.get_model(name, **(loss if takes_loss else {}) | params)
         if is_classifier(model) != classify:
             raise NotApplicable(f"{name} is not a {'classifier' if classify else 'regressor'}.")
-        taken = (settings.keys() & model.get_params(deep=False).keys()) - params.keys()
+        taken = (settings.keys() & model.get_params(deep=False).keys()) - params.keys() - {"loss"}
         return model.set_params(**{key: settings[key] for key in taken})
     if name not in registry.names("regularizer"):
         raise ValueError(f"There is no method {name!r}. {suggest(name, _known_names())}")
@@ -101,9 +111,13 @@ def prepare(method: Any, study: Study, settings: Mapping[str, Any]) -> Any:
         estimator = clone(method)
         if not own_estimators(estimator):
             estimator = (ForeignClassifier if study.classify else ForeignRegressor)(estimator)
+        elif study.data.groups is not None and _makes_plain_folds(estimator):
+            raise NotApplicable("Its search would put a group on both sides of a fold: give it cv=GroupKFold().")
+    # The steps of a pipeline may have coded the text columns already.
+    columns = replace(study.columns, categorical=()) if hasattr(estimator, "steps") else study.columns
     for part in own_estimators(estimator):
         part.task = study.task if part.task is None else part.task
-        part.columns = _merged(study.columns, part.columns)
+        part.columns = _merged(columns, part.columns)
     unseeded = [
         key
         for key, value in estimator.get_params().items()
@@ -117,6 +131,10 @@ def own_estimators(estimator: Any) -> list[TaskEstimator]:
     if isinstance(estimator, TaskEstimator):
         return [estimator]
     return [part for part in estimator.get_params().values() if isinstance(part, TaskEstimator)]
+
+
+def _makes_plain_folds(search: Any) -> bool:
+    return not isinstance(search, TaskEstimator) and isinstance(getattr(search, "cv", "absent"), Integral | None)
 
 
 def _merged(columns: Columns, own: Columns | None) -> Columns:

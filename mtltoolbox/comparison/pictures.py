@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from sklearn.base import clone
 
 from mtltoolbox import plots
 from mtltoolbox.comparison.html import Picture
@@ -91,7 +90,7 @@ def _path(model: Any, given: dict[str, Any]) -> Picture:
     tried = model.cv_results_["alpha"]
     if not 0 < tried.min() < tried.max():
         return Picture(title, "Tuning tried no range of positive alphas.")
-    tuned = clone(model).set_params(regularizer=model.regularizer_, intercept_pooling=model.intercept_pooling_)
+    tuned = model.frozen()
     alphas = np.geomspace(tried.max(), tried.min(), 12)
     try:
         path = tuned.path(alphas=alphas, **given)

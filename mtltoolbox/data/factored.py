@@ -12,14 +12,16 @@ from mtltoolbox.data.sweeps import RowRule, sweep_columns
 _PANEL_WIDTH = 64
 
 
-def prefers_grams(design: Design, weights: Array, *, reused: bool) -> bool:
+def prefers_grams(design: Design, weights: Array, *, reused: bool, copies: int = 1) -> bool:
     """Whether Gram matrices beat products with the rows. Those of a Newton step are not `reused`."""
     n_features, n_tasks = design.shape
     size = n_features**2 * (1 if design.is_alike(weights) else n_tasks)
+    if size * copies > GRAM_LIMIT:
+        return False
     if design.is_sparse:
-        return size <= min(GRAM_LIMIT, max(4 * design.X.nnz * reused, 20_000))
+        return size <= max(4 * design.X.nnz * reused, 20_000)
     widest = max(2 * len(weights) / n_tasks, 32)
-    return size <= GRAM_LIMIT and n_features <= (widest if reused else min(widest, 128))
+    return n_features <= (widest if reused else min(widest, 128))
 
 
 def weighted_hessian(design: Design, weights: Array, centre: bool, *, reused: bool) -> tuple[Hessian, Array]:

@@ -100,6 +100,7 @@ class Grams(Hessian):
     """Explicit matrices: T × d × d, or 1 × d × d when all tasks are alike."""
 
     can_sweep = can_factorise = True
+    _was_asked = False
 
     def __init__(self, matrices: Array, n_tasks: int) -> None:
         self.matrices = matrices
@@ -127,6 +128,11 @@ class Grams(Hessian):
             if len(systems) == 1
             else np.linalg.solve(systems, B.T[:, :, None])[:, :, 0].T
         )
+
+    def wants_no_spectrum(self, shift: float) -> bool:
+        """Whether to `solve_once`: yes the first time, as for a lone fit or a Newton step, and no along a path."""
+        is_first, self._was_asked = not self._was_asked and "spectrum" not in vars(self), True
+        return is_first and shift > 1e-9 * float(self.diagonal().max())
 
     def with_spectrum(self, values: Array) -> Array:
         """The matrices with their eigenvalues replaced."""

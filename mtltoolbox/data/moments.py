@@ -24,10 +24,13 @@ class Moments:
     #: Only needed to standardize.
     ranges: Ranges | None
 
-    is_sparse = False
-
     @classmethod
     def of(cls, rows: Rows, *, ranges: bool = True) -> "Moments":
+        if rows.is_sparse and rows.origin.any():  # sparse Gram matrices are centred only afterwards
+            moved = cls.of(
+                rows.scaled(Scaling(rows.origin, np.ones(rows.shape[0]), np.ones(rows.shape[1]))), ranges=False
+            )
+            return replace(moved, mean_x=moved.mean_x + rows.origin, ranges=rows.ranges if ranges else None)
         design, targets = rows.design, rows.targets
         mean_x, xx = design.moments(rows.weights, centre=True)
         residuals = rows.weights * (rows.y - design.to_rows(targets.mean))
@@ -49,6 +52,10 @@ class Moments:
     def feature_mean(self) -> Array:
         origin = self.mean_x[self._x_weight.argmax()]
         return origin + self._x_weight @ (self.mean_x - origin) / self._x_weight.sum()
+
+    @property
+    def origin(self) -> Array:
+        return self.feature_mean
 
     @property
     def feature_variance(self) -> Array:

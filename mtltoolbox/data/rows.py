@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from mtltoolbox.data.arrays import Array, quotient
 from mtltoolbox.data.designs import Design, SharedDesign, task_design
@@ -62,17 +63,33 @@ class Rows:
         if self.is_sparse:
             shares = np.repeat(self._shares, np.diff(X.indptr))
             stored = np.bincount(X.indices, shares * (X.data - self.feature_mean[X.indices]) ** 2, X.shape[1])
-            return stored + np.maximum(1 - np.bincount(X.indices, shares, X.shape[1]), 0) * self.feature_mean**2
+            has_zeros = np.bincount(X.indices, minlength=X.shape[1]) < X.shape[0]
+            return (
+                stored
+                + has_zeros * np.maximum(1 - np.bincount(X.indices, shares, X.shape[1]), 0) * self.feature_mean**2
+            )
         return self._shares @ (X - self.feature_mean) ** 2
 
     @property
     def ranges(self) -> Ranges:
         return Ranges.of(self.design.X)
 
+    @cached_property
+    def origin(self) -> Array:
+        """Where to measure features from. Of sparse ones, only those far from zero in every row are moved."""
+        X = self.design.X
+        if not self.is_sparse:
+            return self.feature_mean
+        if X.shape[0] == 0 or np.bincount(X.indices, minlength=1).max() < X.shape[0]:
+            return np.zeros(X.shape[1])
+        return self.feature_mean * (self.feature_mean**2 > 1e4 * self.feature_variance)
+
     def scaled(self, scaling: Scaling) -> "Rows":
         X = self.design.X
         if scaling.centre.any():
-            X = X - scaling.centre
+            X = X - (
+                sparse.csr_array(scaling.centre[None])[np.zeros(X.shape[0], int)] if self.is_sparse else scaling.centre
+            )
         if (scaling.features != 1).any():
             X = (X * (1 / scaling.features)).tocsr() if self.is_sparse else X / scaling.features
         return Rows(self.design.with_matrix(X), self.y / self.design.to_rows(scaling.targets), self.weights)

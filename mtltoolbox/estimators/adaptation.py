@@ -86,7 +86,7 @@ class TaskPrior:
         X, centre = rows.design.X, scaling.centre / scaling.features
         X = (X * (1 / scaling.features)).tocsr() if rows.is_sparse else (X - scaling.centre) / scaling.features
         shift = centre * rows.is_sparse
-        loose = np.flatnonzero(self.spreads * (abs(X).sum(axis=0) > 0))
+        loose = np.flatnonzero(self.spreads * (abs(X).sum(axis=0) + np.abs(shift) > 0))
         known = np.column_stack(
             [
                 X @ self.mean - shift @ self.mean + self.level,

@@ -1,5 +1,7 @@
 """The scikit-learn front that every model shares: any layout in, the same layout out."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Self
 
 import numpy as np
@@ -28,8 +30,19 @@ class TaskEstimator(BaseEstimator):
 
         NaN in y is unobserved. Rows that share a label in `groups` stay together in any inner split.
         """
-        self._fit_encoded(self._read(X, y, sample_weight, groups))
+        with self._all_or_nothing():
+            self._fit_encoded(self._read(X, y, sample_weight, groups))
         return self
+
+    @contextmanager
+    def _all_or_nothing(self) -> Iterator[None]:
+        """A fit that fails or is interrupted leaves the model as it was, and not new labels on old coefficients."""
+        before = dict(vars(self))
+        try:
+            yield
+        except BaseException:
+            self.__dict__ = before
+            raise
 
     def _fit(self, data: TaskData) -> None:
         raise NotImplementedError

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -48,9 +49,10 @@ class RegularizedEstimator(LinearPredictor, TaskEstimator):
         source = read_source(self, X, y=y, sample_weight=sample_weight, groups=groups)
         if source is None:
             return super().fit(X, y, sample_weight, groups)
-        self.__dict__.pop("estimators_", None)  # of an earlier fit to many classes
-        self._adopt(source.schema)
-        self._fit_samples(source.setup, source.sampler)
+        with self._all_or_nothing():
+            self.__dict__.pop("estimators_", None)  # of an earlier fit to many classes
+            self._adopt(source.schema)
+            self._fit_samples(source.setup, source.sampler)
         return self
 
     def path(self, X: Any, y: Any, alphas: Any = None, *, sample_weight: Any = None, groups: Any = None) -> Path:
@@ -82,6 +84,12 @@ class RegularizedEstimator(LinearPredictor, TaskEstimator):
             plan = replace(plan, alphas=np.ones(1))
         training, choice = self._tune(plan, setup, sampler)
         return training, training.problem(*plan.candidate(choice.values)).at(choice.alpha)
+
+    def frozen(self) -> Self:
+        """An unfitted copy with everything that this fit tuned held at its choice."""
+        check_is_fitted(self, "alpha_")
+        chosen = {name: getattr(self, f"{name}_") for name in ("regularizer", "alpha", "intercept_pooling")}
+        return clone(self).set_params(**chosen)
 
     def adapt(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Add new tasks from a few rows each, without the old data and without changing the old tasks.
@@ -141,6 +149,11 @@ class RegularizedEstimator(LinearPredictor, TaskEstimator):
         self.population_coef_, self.population_intercept_ = coef.mean(axis=0), float(self.intercept_.mean())
         self.feature_scale_, self.target_scale_ = training.spreads
         parts = problem.layout.summands(state.V) if problem.is_convex else [state.V]
+        if len(parts) > 1:  # the last part of a split is each task's own, which a new task does not have
+            own = np.zeros(coef.shape[1])
+            own[training.penalized] = training.context.scaling.to_user(parts[-1]).mean(axis=1)
+            self.population_coef_ = self.population_coef_ - own
+            self.population_intercept_ += float(own @ self.prior_["centre"])
         fitted = Fitted(training.context, problem.coef(state), parts, state.learned)
         self.structure_ = Structure(self.regularizer_.describe(fitted))
         self._state = State(state.V, memory=state.memory) if self.warm_start and problem.is_convex else None
@@ -153,7 +166,11 @@ class RegularizedEstimator(LinearPredictor, TaskEstimator):
         return min(problem.zero(), state, key=problem.objective)
 
     def _prepare(self, data: TaskData) -> tuple[Setup, Sampler]:
-        setup = read_setup(self, data.labels, data.task is None)
+        # Class weights lay a wide Y out as a row for each cell.
+        is_by_cell = data.task is not None and hasattr(self, "schema_") and self.schema_.layout == "wide"
+        if is_by_cell and not isinstance(self.cv, Integral):
+            raise ValueError("With class_weight and a wide Y, cv must be a number of folds.")
+        setup = read_setup(self, data.labels, data.task is None or is_by_cell)
         if isinstance(setup.loss, ByTask):
             data = replace(
                 data, y=setup.loss.signed(data.y, np.arange(data.n_tasks) if data.task is None else data.task)
@@ -179,7 +196,7 @@ class RegularizedEstimator(LinearPredictor, TaskEstimator):
         return data
 
     def _as_fitted(self, data: TaskData, X: Any) -> TaskData:
-        """New tasks' rows, weighted as the fitted ones were."""
+        """New tasks' rows, with exposure or class weights applied."""
         return data
 
     def __getstate__(self) -> dict[str, Any]:

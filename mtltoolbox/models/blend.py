@@ -21,8 +21,9 @@ from mtltoolbox.estimators.classifier import TaskClassifier
 from mtltoolbox.estimators.linear import LinearPredictor
 from mtltoolbox.estimators.regressor import TaskRegressor
 from mtltoolbox.estimators.regularized import MultiTaskClassifier, MultiTaskRegressor
+from mtltoolbox.estimators.settings import read_seed
 from mtltoolbox.losses import Loss
-from mtltoolbox.models.common import LINEAR_PARTS, checked_loss, counted, is_for_classes, seed_of
+from mtltoolbox.models.common import LINEAR_PARTS, checked_loss, counted, is_for_classes
 from mtltoolbox.regularizers import Regularizer, Structure
 from mtltoolbox.tuning.folds import Split, make_folds
 
@@ -82,7 +83,7 @@ class _Blend(TaskEstimator):
 
     def _fit(self, data: TaskData) -> None:
         self.loss_ = checked_loss(self, is_classifier(self))
-        folds = make_folds(data, self.cv, classes=is_classifier(self), random_state=seed_of(self.random_state))
+        folds = make_folds(data, self.cv, classes=is_classifier(self), random_state=read_seed(self.random_state))
         members, left_out = self._fit_members(data, folds)
         weights, losses = np.full(len(members), 1 / len(members)), np.full(len(members), np.nan)
         if folds and len(members) > 1:
@@ -133,7 +134,7 @@ class _Blend(TaskEstimator):
             raise ValueError(f"The scores of {method!r} are not on the scale of the blend's {self.loss_.name} loss.")
         shared = {"task": self.task, "unknown_task": self.unknown_task}
         if not isinstance(method, TaskEstimator):
-            shared["random_state"] = seed_of(self.random_state)
+            shared["random_state"] = read_seed(self.random_state)
         return member.set_params(**{name: value for name, value in shared.items() if name in own})
 
     def _merge_linear(self) -> None:
@@ -194,10 +195,7 @@ def _out_of_fold(member: Any, data: TaskData, folds: list[Split]) -> Array:
             model = deepcopy(member)
             model._refit(data.take(train))
         else:
-            model = clone(member)
-            if isinstance(member, MultiTaskRegressor | MultiTaskClassifier):
-                chosen = {name: getattr(member, f"{name}_") for name in ("regularizer", "alpha", "intercept_pooling")}
-                model.set_params(**chosen)
+            model = member.frozen() if hasattr(member, "frozen") else clone(member)
             model._adopt(member.schema_)
             model._fit(data.take(train))
         scores.append(model._decision(data.X[test], None if data.task is None else data.task[test]))

@@ -9,7 +9,6 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import OptimizeResult, minimize
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_random_state
 
 from mtltoolbox import registry
 from mtltoolbox.data.arrays import Array, Matrix
@@ -105,10 +104,6 @@ def each_task(function: Callable[[Array, Array], Array], X: Matrix, task: Array 
     if task is not None:
         return function(X, task)
     return np.column_stack([function(X, np.full(len(X), code)) for code in range(n_tasks)])
-
-
-def seed_of(random_state: Any) -> int:
-    return random_state if isinstance(random_state, int) else int(check_random_state(random_state).randint(2**31))
 
 
 def descend(

@@ -12,13 +12,13 @@ from mtltoolbox.data.inputs import Columns
 from mtltoolbox.data.scaling import Scaling
 from mtltoolbox.data.tasks import TaskData
 from mtltoolbox.errors import NotApplicable
+from mtltoolbox.estimators.settings import read_seed
 from mtltoolbox.losses import Loss, Squared
 from mtltoolbox.models.common import (
     IntervalRegressor,
     counted_rows,
     each_task,
     of_tasks,
-    seed_of,
     standardized,
     target_origins,
 )
@@ -70,7 +70,7 @@ class GpRegressor(IntervalRegressor):
     def _fit(self, data: TaskData) -> None:
         _check_size(data)
         training = standardized(data, Squared(), "gp")
-        scaling, random = training.scaling, np.random.default_rng(seed_of(self.random_state))
+        scaling, random = training.scaling, np.random.default_rng(read_seed(self.random_state))
         self.centre_, self.feature_scale_ = scaling.centre, scaling.features
         self.origin_, self.target_scale_ = target_origins(training.sample.targets, data), scaling.targets
         points = self._points(data)

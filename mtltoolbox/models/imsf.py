@@ -20,6 +20,7 @@ from mtltoolbox.estimators.classifier import TaskClassifier
 from mtltoolbox.estimators.linear import row_products
 from mtltoolbox.estimators.regressor import TaskRegressor
 from mtltoolbox.estimators.regularized import MultiTaskClassifier, MultiTaskRegressor
+from mtltoolbox.estimators.settings import read_seed
 from mtltoolbox.losses import Loss
 from mtltoolbox.models.common import (
     MOST_DENSE_CELLS,
@@ -29,7 +30,6 @@ from mtltoolbox.models.common import (
     densified,
     each_task,
     is_for_classes,
-    seed_of,
 )
 from mtltoolbox.regularizers import Structure
 from mtltoolbox.tuning.folds import make_folds
@@ -120,7 +120,7 @@ class _Imsf(TaskEstimator):
         return np.array(held)
 
     def _fit(self, data: TaskData) -> None:
-        classify, seed = is_classifier(self), seed_of(self.random_state)
+        classify, seed = is_classifier(self), read_seed(self.random_state)
         loss, held = checked_loss(self, classify), self._source_features()
         live = (~np.isnan(data.y)).reshape(data.n_rows, -1) & (data.weights > 0)[:, None]
         available = ~(np.isnan(data.X) @ held.T)

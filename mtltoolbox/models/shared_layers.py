@@ -17,6 +17,7 @@ from mtltoolbox.estimators.classifier import TaskClassifier
 from mtltoolbox.estimators.linear import LinearPredictor
 from mtltoolbox.estimators.regressor import TaskRegressor
 from mtltoolbox.estimators.regularized import MultiTaskClassifier, MultiTaskRegressor
+from mtltoolbox.estimators.settings import read_seed
 from mtltoolbox.losses import Loss
 from mtltoolbox.models.common import (
     LINEAR_PARTS,
@@ -24,7 +25,6 @@ from mtltoolbox.models.common import (
     counted,
     dense,
     is_for_classes,
-    seed_of,
     standardized,
     target_origins,
 )
@@ -83,7 +83,7 @@ class _SharedLayers(TaskEstimator):
         self.random_state = random_state
 
     def _fit(self, data: TaskData) -> None:
-        classify, seed, widths = is_classifier(self), seed_of(self.random_state), self._widths()
+        classify, seed, widths = is_classifier(self), read_seed(self.random_state), self._widths()
         if not isinstance(self.max_iter, Integral) or self.max_iter < 1:
             raise ValueError(f"max_iter must be a whole number of at least 1, not {self.max_iter!r}.")
         loss = checked_loss(self, classify)

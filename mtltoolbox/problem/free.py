@@ -1,12 +1,13 @@
 """Exact minimisation over the directions that a penalty leaves free, which a valid dual point needs."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
 from mtltoolbox.data.arrays import Array, inner
 from mtltoolbox.data.batched import kronecker_sum
-from mtltoolbox.data.hessians import Grams
+from mtltoolbox.data.hessians import GRAM_LIMIT, Grams
 from mtltoolbox.problem.fit import DataFit, Point
 
 _MOST_DIRECTIONS = 2000
@@ -37,10 +38,21 @@ class FreeDirections:
         """The best point among the moves; None if they are too many or there is no best."""
         if self.basis.shape[1] == 0:
             return point
-        if self.basis.shape[1] * self.fit.shape[0] > _MOST_DIRECTIONS or self.fit.null.hessian.blocks() is None:
+        n_features, n_tasks = self.fit.shape
+        is_small = self.fit.is_quadratic or n_features**2 * n_tasks <= GRAM_LIMIT
+        if self.basis.shape[1] * n_features > _MOST_DIRECTIONS or not is_small or self._probe.hessian.blocks() is None:
             return None
         point, is_best = newton_descent(self.fit, point, self._newton_step)
         return point if is_best else None
+
+    @cached_property
+    def _probe(self) -> Point:
+        """A point whose Hessian has the usual form. At zero, tasks can be alike that are not so elsewhere."""
+        return (
+            self.fit.null
+            if self.fit.is_quadratic
+            else self.fit.at(np.linspace(0, 1e-3, np.prod(self.fit.shape)).reshape(self.fit.shape))
+        )
 
     def _newton_step(self, point: Point) -> Array:
         slope = (point.gradient @ self.basis).reshape(-1, 1)

@@ -82,6 +82,7 @@ class Problem:
         """The same problem at another strength."""
         problem = copy.copy(self)
         problem.alpha = float(alpha)
+        vars(problem).pop("lipschitz", None)
         if self.is_convex:
             problem.penalty = self._at_one if alpha > 0 else rescale(self._at_one, 0.0)
             vars(problem)["_free"] = self._free

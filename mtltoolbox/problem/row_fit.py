@@ -72,7 +72,7 @@ class RowFit(DataFit):
             first, second = self.weights * first, self.weights * second
             slope = design.task_sums(first)
             step = -slope / np.maximum(design.task_sums(second), 1e-100)
-            if (moving := np.abs(step) > 1e-8 * (1 + np.abs(intercepts))).any():
+            if (moving := np.abs(step) > 1e-8 + 1e-14 * np.abs(intercepts)).any():
                 low, high = np.where(slope < 0, intercepts, low), np.where(slope > 0, intercepts, high)
                 moving &= high - low > 1e-14 * (1 + np.abs(intercepts))
             if not moving.any():

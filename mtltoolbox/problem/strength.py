@@ -16,7 +16,9 @@ def alpha_max(problem: Problem) -> float | None:
     if not problem.is_convex or not problem.penalty.terms:
         return None
     point = FreeDirections(problem.fit, problem.penalty.null_space).minimise(problem.fit.null)
-    return (point and problem.penalty.dual_norm(-point.gradient)) or None
+    top = point and problem.penalty.dual_norm(-point.gradient)
+    # Where the free directions explain all that can be explained, what is left is rounding error.
+    return top if top and top > 1e-10 * float(np.abs(problem.fit.null.gradient).max()) else None
 
 
 def typical_alpha(problem: Problem) -> float:

@@ -22,7 +22,7 @@ class Profiled(DataFit):
         self.outer, self.n_own, self.free = outer, len(own), np.concatenate([own, shared])
         self.kept = np.setdiff1d(np.arange(outer.shape[0]), self.free)
         self.shape, self.is_quadratic = (len(self.kept), outer.shape[1]), outer.is_quadratic
-        self.can_sweep = self.null.hessian.can_sweep
+        self.can_sweep = self.is_quadratic and self.null.hessian.can_sweep
 
     def at(self, W: Array) -> Point:
         point = self.outer.at(embed(W, self.kept, self.outer.shape[0]))

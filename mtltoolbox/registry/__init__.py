@@ -12,7 +12,6 @@ import pluggy
 from sklearn.base import BaseEstimator
 
 from mtltoolbox.component import check_parameter_names
-from mtltoolbox.errors import suggest
 from mtltoolbox.losses import Loss
 from mtltoolbox.registry.catalogue import BASES, Catalogue, Entry, PluginWarning, check_hooks, read_offer
 from mtltoolbox.registry.hooks import HOOKS, PROJECT, Specifications, hookimpl
@@ -20,7 +19,7 @@ from mtltoolbox.regularizers import Regularizer
 from mtltoolbox.solvers import Solver
 from mtltoolbox.solvers.base import Chooser
 
-__all__ = ["Entry", "PluginWarning", "Registered", "hookimpl", "suggest"]
+__all__ = ["Entry", "PluginWarning", "Registered", "hookimpl"]
 
 _Factory = TypeVar("_Factory")
 

@@ -47,7 +47,7 @@ BUILTIN = (
     low_rank.Trace,
     low_rank.Mtfl,
     low_rank.Mtrl,
-    capped.Aso,
+    clustered.Aso,
     clustered.ConvexAso,
     splits.RobustTrace,
     splits.SparseTrace,

@@ -159,3 +159,10 @@ class Scaled(Regularizer):
 
     def grid(self, n_features: int, n_tasks: int) -> Grid:
         return {"weight": (1.0, 0.3, 0.1, 3.0, 10.0)}
+
+    def describe(self, fitted: Fitted) -> dict[str, Any]:
+        return self.regularizer.describe(fitted)
+
+    @property
+    def intercepts(self) -> Any:  # type: ignore[override]
+        return self.regularizer.intercepts

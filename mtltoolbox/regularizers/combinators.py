@@ -1,4 +1,4 @@
-"""Ways to make a regularizer of others. `penalty.py` says what each means to a solver."""
+"""Ways to make a regularizer of others. `lowering.py` says what each means to a solver."""
 
 from typing import Any
 

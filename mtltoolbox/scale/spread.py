@@ -34,8 +34,6 @@ class SpreadRows:
     changes: tuple[methodcaller, ...] = ()
     pseudo_rows: Rows | None = None
 
-    is_sparse = False
-
     @property
     def shape(self) -> tuple[int, int]:
         return self.moments.shape
@@ -47,6 +45,8 @@ class SpreadRows:
     @property
     def feature_mean(self) -> Array:
         return self.moments.feature_mean
+
+    origin = feature_mean
 
     @property
     def feature_variance(self) -> Array:

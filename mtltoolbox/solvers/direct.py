@@ -51,6 +51,8 @@ def _preconditioner(hessian: Hessian, form: QuadraticForm, strength: float) -> t
     shifts = strength * form.diagonal
     if isinstance(hessian, Grams):
         factor = np.sqrt(strength) * _low_rank_part(form)
+        if factor.shape[1] == 0 and not form.is_coupled and hessian.wants_no_spectrum(shifts[0]):
+            return lambda R: hessian.solve_once(R, shifts[0]), True
         if factor.shape[1] == 0:
             return lambda R: hessian.solve(R, shifts), form.links is None
         if factor.shape[1] * hessian.shape[0] <= _MOST_COUPLED_UNKNOWNS:

@@ -42,7 +42,7 @@ def solve(problem: Problem, solver: Solver, start: State | None, max_iter: int) 
     last = record[-1]
     history, errors = np.array([(each.objective, each.error) for each in record]).T
     converged = _is_optimal(problem, last) or state.is_final
-    name = state.memory.get("relief") or solver.name
+    name = (problem.is_convex and state.memory.get("relief")) or solver.name
     return state, Solution(last.objective, last.gap, converged, len(record), name, history, errors)
 
 

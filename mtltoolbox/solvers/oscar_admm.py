@@ -11,6 +11,7 @@ from mtltoolbox.data.batched import kronecker_sum
 from mtltoolbox.problem import Problem, State
 from mtltoolbox.problem.least_squares import LeastSquares
 from mtltoolbox.regularizers import Factorized
+from mtltoolbox.regularizers.blocks.sorted_l1 import PairwiseMax
 from mtltoolbox.regularizers.blocks.sparse_group import soft_threshold
 from mtltoolbox.regularizers.blocks.total_variation import incidence
 from mtltoolbox.regularizers.factorized import Factors
@@ -30,9 +31,10 @@ class OscarAdmm(Solver):
 
     def refusal(self, problem: Problem) -> str | None:
         regularizer, (n_features, n_tasks) = problem.regularizer, problem.fit.shape
-        is_factorized = isinstance(regularizer, Factorized) and regularizer.is_non_negative
         if not (
-            isinstance(regularizer, Factorized) and is_factorized and hasattr(regularizer.code_norm(n_tasks), "pairs")
+            isinstance(regularizer, Factorized)
+            and regularizer.is_non_negative
+            and isinstance(regularizer.code_norm(n_tasks), PairwiseMax)
         ):
             return "the regularizer is not W = UΘ with U ≥ 0 and a pairwise penalty on Θ"
         if regularizer.n_fixed:

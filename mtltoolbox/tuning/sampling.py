@@ -27,7 +27,8 @@ class Samples:
     def of(cls, data: TaskData, splits: list[Split], setup: Setup) -> "Samples":
         """Gram matrices where the loss allows and they are small, and else rows."""
         rows = Rows.of(data)
-        if not (setup.loss.is_squared and prefers_grams(rows.design, rows.weights, reused=True)):
+        copies = 1 + 2 * len(splits)  # each fold would hold the moments of both its sides, scaled and not
+        if not (setup.loss.is_squared and prefers_grams(rows.design, rows.weights, reused=True, copies=copies)):
             return cls(rows, [(Rows.of(data, train), Rows.of(data, test)) for train, test in splits])
 
         def moments(subset: Array) -> Moments:

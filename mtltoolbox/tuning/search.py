@@ -5,10 +5,13 @@ from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from sklearn.utils.parallel import Parallel, delayed
 
 from mtltoolbox.data.arrays import Array
+from mtltoolbox.data.moments import Sample
+from mtltoolbox.problem import Problem, State
 from mtltoolbox.regularizers import Factorized, LearnedStructure, Regularizer
 from mtltoolbox.solvers import Solution
 from mtltoolbox.tuning.sampling import Samples
@@ -19,6 +22,8 @@ from mtltoolbox.tuning.training import Pooling, Training, VarianceRatio
 POOLING = "intercept_pooling"
 #: A non-convex fit creeps on long after its predictions have settled, so folds stop it at this tolerance.
 _NON_CONVEX_TOL = 1e-4
+#: With this many rows a free intercept costs half a percent of the loss, too little to tune its pooling finely.
+_LARGE_TASK = 200
 
 
 @dataclass(frozen=True)
@@ -79,6 +84,19 @@ def _keeps_states(before: Regularizer, after: Regularizer) -> bool:
     return not isinstance(after, LearnedStructure)
 
 
+def _carried(state: State, problem: Problem) -> State | None:
+    """A solution as a start under another penalty, to which its multipliers do not belong."""
+    return (
+        State(state.V, learned=state.learned, memory=state.memory) if state.V.shape == problem.zero().V.shape else None
+    )
+
+
+def _in_common_units(held_out: Sample, fold: Training, whole: Training) -> Sample:
+    """A target that is nearly constant in one fold has a tiny scale there, and its loss would swamp all others."""
+    ratios = np.minimum(10 * fold.scaling.targets / whole.scaling.targets, 1.0)
+    return held_out if (ratios == 1).all() else held_out.reweighted(ratios**2)
+
+
 def _untuned_alpha(plan: Plan, whole: Training) -> float:
     """With too few rows to hold any out, a moderate strength."""
     return Ladder.of(whole.problem(*plan.candidate(plan.first)), None).alpha(1)
@@ -89,7 +107,7 @@ class _Search:
         self.plan, self.whole, self.run_jobs = plan, whole, run_jobs
         trainings = [Training(train, whole.setup) for train, _ in samples.folds]
         self.folds = [
-            Fold(each, test.scaled(each.scaling), whole.task_size / each.task_size)
+            Fold(each, _in_common_units(test.scaled(each.scaling), each, whole), whole.task_size / each.task_size)
             for each, (_, test) in zip(trainings, samples.folds, strict=True)
         ]
         self.tried: list[dict[str, Any]] = []
@@ -134,7 +152,8 @@ class _Search:
     def _tune_pooling(self) -> None:
         """What the features explain counts as variance within tasks, so the ratio overstates what small tasks need."""
         per_row = self.whole.sample.targets.variance_ratio() / self.whole.task_size
-        for share in (10 ** (-step / 2) for step in range(1, 10)):
+        steps = range(1, 10 if self.whole.task_size < _LARGE_TASK else 0)
+        for share in (10 ** (-step / 2) for step in steps):
             if 0.04 < share * per_row < 10 and not self._try(POOLING, VarianceRatio(share)):
                 break
         self._try(POOLING, 0.0)
@@ -148,7 +167,7 @@ class _Search:
             trail.explore(trail.problems[0].regularizer.path_rises)
         else:
             starts = zip(current.states[current.best], trail.problems, strict=True)
-            trail.refine(current.best, [None if is_cold or s.V.shape != p.zero().V.shape else s for s, p in starts])
+            trail.refine(current.best, [None if is_cold else _carried(state, problem) for state, problem in starts])
         is_near = trail.loss <= current.loss * (1 + 5e-4)
         if trail.loss < current.loss * (1 - 1e-5):
             (self.values, self.trail), (values, trail) = (values, trail), (self.values, current)

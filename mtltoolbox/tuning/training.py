@@ -183,7 +183,7 @@ def can_pool(regularizer: Regularizer, setup: Setup) -> bool:
 
 def _learn_scaling(sample: Sample, setup: Setup) -> Scaling:
     n_features, n_tasks = sample.shape
-    centre = sample.feature_mean if setup.fit_intercept and not sample.is_sparse else np.zeros(n_features)
+    centre = sample.origin if setup.fit_intercept else np.zeros(n_features)
     features, targets = np.ones(n_features), np.ones(n_tasks)
     if setup.standardize:
         ranges = sample.ranges

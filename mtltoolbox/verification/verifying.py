@@ -85,11 +85,7 @@ def _estimator(model: Any, X: Any, y: Any, settings: dict[str, Any]) -> Regulari
         model = make_estimator(model, kind == "classification", **settings)
     if not isinstance(model, RegularizedEstimator):
         raise NotApplicable(f"Only a loss with a regularizer can be verified, and {type(model).__name__} is not that.")
-    return clone(model).set_params(**(_chosen(model) if hasattr(model, "alpha_") else {}) | settings)
-
-
-def _chosen(fitted: RegularizedEstimator) -> dict[str, Any]:
-    return {"regularizer": fitted.regularizer_, "alpha": fitted.alpha_, "intercept_pooling": fitted.intercept_pooling_}
+    return (model.frozen() if hasattr(model, "alpha_") else clone(model)).set_params(**settings)
 
 
 def _posed(model: RegularizedEstimator, data: TaskData) -> tuple[Training, Problem, Problem]:
@@ -100,9 +96,11 @@ def _posed(model: RegularizedEstimator, data: TaskData) -> tuple[Training, Probl
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         tuner._fit(tuner._binary(data))
-    training, problem = _pose(model, data, **_chosen(tuner))
+    kept = {"solver": model.solver, "max_iter": model.max_iter}
+    chosen = copy.copy(model).set_params(**tuner.frozen().get_params(deep=False) | kept)
+    training, problem = _pose(chosen, data)
     loss = _SquaredOnRows() if training.setup.loss.is_squared else model.loss
-    return training, problem, _pose(model, data, loss=loss, **_chosen(tuner))[1]
+    return training, problem, _pose(chosen, data, loss=loss)[1]
 
 
 def _pose(model: RegularizedEstimator, data: TaskData, **changes: Any) -> tuple[Training, Problem]:

@@ -130,3 +130,26 @@ def test_a_bad_cell_is_named_as_a_spreadsheet_shows_it(shell, suffix, column, ce
     table.loc[10, column] = cell
     (table.to_csv if suffix == "csv" else table.to_excel)(f"t.{suffix}", index=False)
     assert re.search(message, shell.error(f"fit t.{suffix} {ROLES['stores']} {QUICK}"))
+
+
+def test_a_model_with_an_exposure_predicts_from_a_file(shell):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"site": np.arange(60) % 2, "x": rng.normal(size=60), "years": rng.uniform(1, 9, 60)})
+    table.assign(events=rng.poisson(3 * table["years"]), id=np.arange(950, 1010)).to_csv("t.csv", index=False)
+    roles = "--task site --target events --drop id --missing 999"
+    shell.run(f"fit t.csv {roles} --loss poisson --method mean:exposure=years -o m.mtl")
+    predicted = shell.table("predict m.mtl t.csv --keep id")
+    assert predicted["id"].tolist() == list(range(950, 1010))
+    assert predicted["prediction"].to_numpy() == pytest.approx(3 * table["years"], rel=0.25)
+
+
+def test_an_empty_parquet_row_keeps_its_place(shell):
+    fitted(shell, "assays.csv", ROLES["assays"])
+    rows = typed("assays").head(3).reindex([0, 99, 1])
+    rows.to_parquet("t.parquet", index=False)
+    assert len(shell.table("predict m.mtl t.parquet")) == 3
+
+
+def test_slips_in_naming_columns_get_a_message(shell):
+    assert "two ways" in shell.error(f"fit stores.csv --task Store --groups store --target sales {QUICK}")
+    assert "holds the tasks" in shell.error("compare --dataset synthetic-i --drop task")

@@ -41,7 +41,7 @@ class Spy(RegressorMixin, BaseEstimator):
     """Records what it is fitted on, and can break down."""
 
     fits = []  # noqa: RUF012
-    stop_after = ()
+    stop_after = range(0)
 
     def __init__(self, value=0.0):
         self.value = value
@@ -199,10 +199,10 @@ def test_workers_give_the_same_result_and_the_bar_goes_to_standard_error(capsys)
 
 
 def test_a_checkpoint_resumes_and_never_serves_other_work(tmp_path):
-    Spy.stop_after = (2,)
+    Spy.stop_after = range(2, 3)
     with pytest.raises(KeyboardInterrupt):
         run([Spy()], checkpoint=tmp_path)
-    Spy.stop_after = ()
+    Spy.stop_after = range(0)
     resumed = run([Spy()], checkpoint=tmp_path)
     assert len(Spy.fits) == 3 and run([Spy()], checkpoint=tmp_path).to_dict() == resumed.to_dict()
     pd.testing.assert_frame_equal(resumed.scores_by_task(), run([Spy()]).scores_by_task())

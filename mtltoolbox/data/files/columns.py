@@ -13,6 +13,7 @@ from mtltoolbox.data.arrays import Array
 from mtltoolbox.data.files import numbers
 from mtltoolbox.data.files.categories import as_category, as_label, find_lookalikes, to_categorical
 from mtltoolbox.data.files.chunk import Chunk
+from mtltoolbox.data.missing import NO_NUMBER
 
 Role: TypeAlias = Literal["label", "categorical", "numeric"]
 Values: TypeAlias = Array | pd.Categorical
@@ -56,7 +57,7 @@ class ColumnReader:
         if (plain := numbers.parse_plain(cells, chunk.decimal)) is not None:
             return self._numbers(cells, plain, chunk)
         text = pc.utf8_trim_whitespace(cells)
-        text = pc.if_else(pc.is_in(text, pa.array([*numbers.NO_NUMBER, *self.missing])), None, text)
+        text = pc.if_else(pc.is_in(text, pa.array([*NO_NUMBER, *self.missing])), None, text)
         parsed = numbers.parse(text, chunk.decimal)
         if self.must_be_numeric and parsed.null_count == len(parsed):
             parsed = pc.index_in(pc.utf8_lower(text), pa.array(["false", "true"])).cast(pa.float64())

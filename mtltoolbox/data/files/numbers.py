@@ -7,9 +7,6 @@ from itertools import chain, islice
 import pyarrow as pa
 import pyarrow.compute as pc
 
-#: What programs and people write in place of a number that they lack.
-NO_NUMBER = ("", "NA", "N/A", "n/a", "na", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None")
-
 _SAMPLE_CELLS = 20_000
 _PLAIN = r"^[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|(?i:inf|infinity))$"
 _GROUPED = r"^[-+]?[1-9]\d{0,2}([MARKS]\d{3})+(\.\d*)?$"

@@ -138,11 +138,12 @@ def _located(files: list[Path], places: list[Place]) -> pd.MultiIndex:
 
 def _chunks(file: Path, options: ReadOptions) -> Iterator[Chunk]:
     chunks = _reader(file)(file, options)
-    filled = (chunk.without_blank_rows() for chunk in chunks if len(chunk.rows))
+    is_typed_by_hand = _reader(file) in (read_delimited, read_workbook)  # elsewhere an empty row is a record
+    filled = (chunk.without_blank_rows() if is_typed_by_hand else chunk for chunk in chunks if len(chunk.rows))
     last = None
     for last, following in pairwise(chain((chunk for chunk in filled if len(chunk.rows)), [None])):
         assert last is not None
-        if following is None and _reader(file) in (read_delimited, read_workbook):
+        if following is None and is_typed_by_hand:
             refuse_totals_row(last)
         yield last
     if last is None:

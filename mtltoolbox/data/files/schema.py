@@ -18,6 +18,8 @@ class Schema:
         columns = _positions(first.names)
         names = ColumnNames(columns)
         spelling = {names.match(name): name for name in options.named_columns}
+        if twice := set(options.named_columns) - set(spelling.values()):
+            raise ValueError(f"The column {min(twice)!r} is spelt in two ways. Use one.")
         roles: dict[str, Role] = {}
         roles |= {names.match(name): "numeric" for name in options.numeric}
         roles |= {names.match(name): "categorical" for name in options.categorical}
@@ -31,8 +33,14 @@ class Schema:
         dropped |= columns.keys() - spelling.keys() if options.only_named else set()
         self._only_named = options.only_named
         self._dropped = ColumnNames(dropped)
+
+        def codes(name: str) -> list[str]:
+            """A general code that is a number, such as 999, may well be a real label."""
+            general = [code for code in missing[None] if roles.get(name) != "label" or not code.isdigit()]
+            return general + missing.get(name, [])
+
         self._readers = {
-            name: ColumnReader(spelling.get(name, name), roles.get(name), missing[None] + missing.get(name, []))
+            name: ColumnReader(spelling.get(name, name), roles.get(name), codes(name))
             for name in columns
             if name not in dropped
         }

@@ -20,6 +20,7 @@ from mtltoolbox.data.inputs.cells import (
     whole,
 )
 from mtltoolbox.data.inputs.table import Table
+from mtltoolbox.data.missing import NO_NUMBER
 
 #: More different numbers than this in a text column are measurements, not grades such as 1 to 12 and "K".
 MOST_NUMBERED_LEVELS = 12
@@ -95,5 +96,6 @@ def looks_numeric(texts: Array, counts: Array, has_codes: bool) -> bool:
     if not is_word.any():
         return has_codes or fractions or not len(texts)
     n_words = counts[is_word].sum()
-    varied = fractions or np.count_nonzero(~is_word) > MOST_NUMBERED_LEVELS
+    varied = bool(fractions or np.count_nonzero(~is_word) > MOST_NUMBERED_LEVELS)
+    varied = varied or all(word.strip() in NO_NUMBER or not word.strip("?-.* ") for word in texts[is_word])
     return bool(n_words <= (counts.sum() / 2 if varied else max(1, counts.sum() / 50)) and not is_word.all())

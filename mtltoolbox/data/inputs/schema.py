@@ -111,6 +111,8 @@ class Schema:
 
     def _task_codes(self, rows: InputRows, table: Table, unknown_task: str) -> Array | None:
         if rows.keys and not rows.is_dict:
+            if self.layout == "dict" and self.tasks.tolist() != list(range(len(self.tasks))):
+                raise ValueError("The model was fitted on a dict of tasks, so give X as a dict by label.")
             if len(rows.keys) != len(self.tasks):
                 raise ValueError(
                     f"X lists {len(rows.keys)} tasks, but {len(self.tasks)} were fitted. "

@@ -1,4 +1,4 @@
-"""Penalties that stop growing once a feature or a direction has proved itself."""
+"""A penalty that stops growing once a feature has proved itself."""
 
 from typing import Any
 
@@ -6,12 +6,9 @@ import numpy as np
 
 from mtltoolbox.data.arrays import Array
 from mtltoolbox.regularizers.base import Grid, LearnedStructure, Regularizer
-from mtltoolbox.regularizers.blocks.simple import Ridge
 from mtltoolbox.regularizers.blocks.sparse_group import WeightedL1
-from mtltoolbox.regularizers.combinators import OffSubspace
 from mtltoolbox.regularizers.context import Context
 from mtltoolbox.regularizers.findings import Fitted
-from mtltoolbox.regularizers.grouping import count_grid
 
 
 class CappedL1(LearnedStructure):
@@ -45,36 +42,3 @@ class CappedL1(LearnedStructure):
 
     def describe(self, fitted: Fitted) -> dict[str, Any]:
         return {"support": fitted.support(fitted.W), "unshrunk": fitted.support(fitted.learned[:, None])}
-
-
-class Aso(LearnedStructure):
-    """Σ_(i > rank) σ_i(W)² + ridge·‖W‖F²
-
-    Tasks lie near a common subspace of known rank.
-
-    Source: alternating structure optimization, Ando & Zhang 2005.
-    """
-
-    def __init__(self, rank: Any = "cv", ridge: Any = "cv") -> None:
-        self.rank = rank
-        self.ridge = ridge
-
-    def grid(self, n_features: int, n_tasks: int) -> Grid:
-        return {"rank": count_grid(min(n_features, n_tasks) - 1), "ridge": (0.03, 0.003, 0.3)}
-
-    def bind(self, context: Context) -> Regularizer:
-        most = min(context.n_features, context.n_tasks)
-        return Aso(self._count("rank", most, "dimensions that W has"), self._number("ridge"))
-
-    def starts(self, context: Context) -> list[Array]:
-        return [self.refine(context.pilot, None)]
-
-    def refine(self, W: Array, structure: Any) -> Array:
-        """The leading right singular vectors."""
-        return np.linalg.svd(W, full_matrices=False)[2][: self.rank].T
-
-    def majorant(self, structure: Array) -> Regularizer:
-        return OffSubspace(structure) + self.ridge * Ridge()
-
-    def describe(self, fitted: Fitted) -> dict[str, Any]:
-        return fitted.subspace(fitted.W, self.rank)

@@ -1,5 +1,6 @@
 """Tasks that are linked in a graph."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -95,6 +96,14 @@ def read_edges(edges: Any, context: Context, method: str) -> Edges:
 
 def _given(edges: Any, context: Context, method: str) -> Edges:
     n_tasks = context.n_tasks
+    if isinstance(edges, Iterator):
+        raise ValueError(f"{method}: edges is read for every fold, so give list(edges).")
+    if (
+        isinstance(edges, list)
+        and len(edges) == n_tasks
+        and all(isinstance(e, list) and len(e) == n_tasks for e in edges)
+    ):
+        raise ValueError(f"{method}: these lists could be edges or a matrix. Give tuples, or a NumPy array.")
     if isinstance(edges, pd.DataFrame):
         if set(edges.index) == set(edges.columns):
             matrix = sparse.coo_array(edges.to_numpy(float))

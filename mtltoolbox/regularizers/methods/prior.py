@@ -52,7 +52,7 @@ class Prior(Regularizer):
             if np.shape(coef) not in (centre.shape, centre.shape[1:]):
                 raise NotApplicable(
                     f"prior: coef has shape {np.shape(coef)}, but there are {len(centre)} tasks "
-                    f"and {context.n_features} features."
+                    f"and {context.n_features} penalized features."
                 )
             centre[:] = coef
         if not np.isfinite(centre).all():
