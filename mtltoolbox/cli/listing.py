@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from mtltoolbox.cli.options import AsJson
+from mtltoolbox.errors import suggest
 from mtltoolbox.text import printable
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ def list_components(
 
     kinds = [each for each, plural in _PLURALS.items() if kind in (None, each, plural)]
     if not kinds:
-        raise ValueError(f"There is no kind called {kind!r}. {registry.suggest(kind, _PLURALS.values())}")
+        raise ValueError(f"There is no kind called {kind!r}. {suggest(kind, _PLURALS.values())}")
     groups = {_PLURALS[each]: [_record(entry) for entry in registry.entries(each)] for each in kinds}
     problems = [trouble for _, trouble in registry.troubles()]
     if as_json:

@@ -50,7 +50,10 @@ class Admm(QuadraticSolver):
                 ratios = _imbalances(dual - mark[1], z - mark[0], splitting) if mark else np.ones(1)
                 mark = z, dual
                 if np.abs(np.log(ratios)).max() > np.log(3):
-                    splitting.set_rho(np.clip(splitting.rho * np.sqrt(ratios), 1e-9 * typical, 1e6 * typical))
+                    wanted = np.clip(splitting.rho * np.sqrt(ratios), 1e-9 * typical, 1e6 * typical)
+                    # Along a flat valley only the variable moves, which alone would drive ρ to zero.
+                    least = 0.1 * np.sqrt(inner(dual, dual) / (inner(z * (dual != 0), z) or np.inf))
+                    splitting.set_rho(wanted * np.clip(least / wanted.max(), 1, 10))
                     s = z + dual / splitting.column_rho
                     patience *= 1.15  # ever rarer changes keep it convergent
                     anderson.reset(np.sqrt(splitting.column_rho))

@@ -34,6 +34,8 @@ class Alternating(Solver):
                 if _has_settled(problem, state):
                     break
                 yield state
+            else:
+                return
             settled, state = state, _revived(turns, state)
             yield settled if state is None else state.restarted()
 
@@ -52,6 +54,8 @@ def _descend(turns: Turns, state: State) -> Iterator[State]:
         state.residual = abs(gain) + (proposal.residual or 0.0) if is_exact else None
         objective -= max(gain, 0)
         yield state
+        if is_exact and gain <= 0:  # the next turn would be the same one
+            return
         is_exact = gain <= 0.5 * problem.tolerance(objective)
         momentum = 0.0 if is_exact else min(0.4 + 0.6 * momentum, 0.95)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from mtltoolbox import registry
-from mtltoolbox.errors import NotApplicable
+from mtltoolbox.errors import NotApplicable, suggest
 from mtltoolbox.testing.checks import UNVERIFIED, CheckFailed, check_loss, check_regularizer, check_solver
 from mtltoolbox.verification.examples import instance
 
@@ -30,7 +30,7 @@ def check_installed(names: list[str] | None = None) -> Iterator[Outcome]:
     entries = [entry for kind in _CHECKS for entry in registry.entries(kind)]
     known = [entry.name for entry in entries]
     for wrong in sorted(set(names or ()) - set(known)):
-        raise ValueError(f"There is no loss, regularizer or solver called {wrong!r}. {registry.suggest(wrong, known)}")
+        raise ValueError(f"There is no loss, regularizer or solver called {wrong!r}. {suggest(wrong, known)}")
     if not names:
         yield from (Outcome("plugin", name, "failed", [trouble]) for name, trouble in registry.troubles())
     for entry in entries:

@@ -153,3 +153,9 @@ def test_an_empty_parquet_row_keeps_its_place(shell):
 def test_slips_in_naming_columns_get_a_message(shell):
     assert "two ways" in shell.error(f"fit stores.csv --task Store --groups store --target sales {QUICK}")
     assert "holds the tasks" in shell.error("compare --dataset synthetic-i --drop task")
+
+
+def test_a_misspelt_kind_or_component_gets_the_nearest_name(shell):
+    assert "solvers" in shell.error("list solvrs")
+    with pytest.raises(ValueError, match="'trace'"):
+        list(mtl.testing.check_installed(["trce"]))

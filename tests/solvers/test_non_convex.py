@@ -135,3 +135,11 @@ def test_a_dead_facet_is_revived():
     revived, again = training.solve(problem, mtl.State(lone.W, learned=lone))
     assert len(revived.learned.codes) == 3
     assert again.objective == pytest.approx(solution.objective, rel=1e-4)
+
+
+def test_unpenalized_rows_of_a_rank_deficient_design_converge(real_data):
+    """Capped features leave flat valleys, along which ADMM's ρ must not collapse."""
+    data = mtl.datasets.load_school()
+    rows = np.random.default_rng(1).uniform(size=len(data.y)) < 0.7
+    model = mtl.MultiTaskRegressor("capped_l1", task=data.task).fit(data.X[rows], data.y[rows])
+    assert model.cv_results_["converged"].all()
