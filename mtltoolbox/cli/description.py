@@ -11,7 +11,7 @@ from sklearn.base import is_classifier
 
 from mtltoolbox.cli.messages import listed
 from mtltoolbox.cli.outputs import print_json
-from mtltoolbox.estimators.classifier import TaskClassifier
+from mtltoolbox.estimators.classifier import class_members
 from mtltoolbox.persistence.classes import Absent, known_classes
 from mtltoolbox.regularizers import Structure
 from mtltoolbox.regularizers.findings import LowRank
@@ -48,10 +48,7 @@ def describe(model: Any) -> dict[str, Any]:
 
 
 def _for_each_class(model: Any, read: Callable[[Any], Any]) -> dict[Any, Any]:
-    """With more than two classes there is a fit of each against the rest."""
-    if not (isinstance(model, TaskClassifier) and len(model.classes_) > 2):
-        return {}
-    return dict(zip(model.classes_.tolist(), map(read, model.estimators_), strict=True))
+    return {label: read(member) for label, member in class_members(model).items()}
 
 
 def structure(model: Any) -> Any:

@@ -11,6 +11,7 @@ from mtltoolbox.comparison.html import Picture
 from mtltoolbox.comparison.trial import failure
 from mtltoolbox.data.inputs import InputWarning
 from mtltoolbox.errors import NotApplicable
+from mtltoolbox.estimators.classifier import class_members
 from mtltoolbox.estimators.fitting import RegularizedEstimator
 from mtltoolbox.plots.canvas import svg
 from mtltoolbox.plots.fitted import final_step
@@ -63,7 +64,7 @@ def _refitted(result: "Comparison", label: str) -> list[Picture]:
         return [Picture("The model", f"The fit failed. {failure(error).reason}")]
     inner = final_step(model)
     facets: list[Draw] = [plots.facets, plots.task_groups]
-    if members := getattr(inner, "estimators_", []) if len(getattr(inner, "classes_", ())) > 2 else []:
+    if members := list(class_members(inner).values()):
         return _by_class(inner.classes_, members, [plots.coefficients] if is_best else facets)
     if not is_best:
         return [_picture(draw, inner) for draw in (*facets, plots.convergence)]

@@ -16,6 +16,7 @@ from mtltoolbox.comparison.study import Study
 from mtltoolbox.data.arrays import Array
 from mtltoolbox.data.inputs import InputWarning
 from mtltoolbox.errors import NotApplicable
+from mtltoolbox.estimators.classifier import class_members
 from mtltoolbox.tuning.folds import Split
 
 
@@ -104,9 +105,7 @@ def _parts(model: Any) -> list[Any]:
         return [model.steps[-1][1]]
     if hasattr(model, "best_estimator_"):
         return [model.best_estimator_]
-    if hasattr(model, "schema_") and len(getattr(model, "classes_", ())) > 2 and hasattr(model, "estimators_"):
-        return model.estimators_
-    return getattr(model, "models_", [])
+    return list(class_members(model).values()) or getattr(model, "models_", [])
 
 
 def _converged(model: Any) -> bool:

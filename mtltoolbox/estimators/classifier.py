@@ -84,7 +84,7 @@ class TaskClassifier(ClassifierMixin, TaskEstimator):
     def _against_rest(self, data: TaskData, code: int) -> Self:
         member = clone(self)
         member._adopt(replace(self.schema_, classes=np.array([False, True])))
-        member._fit(replace(data, y=np.where(np.isnan(data.y), np.nan, 2.0 * (data.y == code) - 1)))
+        member._fit(against_rest(data, code))
         return member
 
     def _scores(self, new: Encoded) -> Array:
@@ -107,6 +107,18 @@ class TaskClassifier(ClassifierMixin, TaskEstimator):
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = True
         return tags
+
+
+def class_members(model: Any) -> dict[Any, Any]:
+    """By class label, the fit of each class against the rest; empty for a model that is a single fit."""
+    if not (isinstance(model, TaskClassifier) and hasattr(model, "estimators_")):
+        return {}
+    return dict(zip(model.classes_.tolist(), model.estimators_, strict=True))
+
+
+def against_rest(data: TaskData, code: int) -> TaskData:
+    """One of many classes as +1, and the others as −1."""
+    return replace(data, y=np.where(np.isnan(data.y), np.nan, 2.0 * (data.y == code) - 1))
 
 
 def weigh_classes(data: TaskData, classes: Array, class_weight: Any) -> TaskData:

@@ -15,6 +15,7 @@ from mtltoolbox.data.tasks import TaskData
 from mtltoolbox.errors import NotApplicable
 from mtltoolbox.estimators.adaptation import TaskPrior, prior_notes
 from mtltoolbox.estimators.base import TaskEstimator
+from mtltoolbox.estimators.classifier import against_rest
 from mtltoolbox.estimators.large import read_source
 from mtltoolbox.estimators.linear import LinearPredictor
 from mtltoolbox.estimators.new_tasks import read_new_tasks, with_tasks
@@ -105,8 +106,7 @@ class RegularizedEstimator(LinearPredictor, TaskEstimator):
         kept = np.flatnonzero(~self.tasks_.isin(tasks))
         data = self._as_fitted(data, X)
         for code, member in enumerate(members):
-            y_of_class = data.y if member is self else np.where(np.isnan(data.y), np.nan, 2.0 * (data.y == code) - 1)
-            member._append(replace(data, y=y_of_class), kept, unmeasured)
+            member._append(data if member is self else against_rest(data, code), kept, unmeasured)
         if members[0] is not self:
             self._adopt(with_tasks(self.schema_, kept, tasks, unmeasured))
             self.coef_ = np.array([member.coef_ for member in members])

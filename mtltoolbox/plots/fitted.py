@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from mtltoolbox.data.arrays import Array
 from mtltoolbox.errors import NotApplicable
+from mtltoolbox.estimators.classifier import class_members
 
 #: More tasks than this would be thinner than a pixel.
 MOST_TASKS = 400
@@ -27,7 +28,7 @@ def fitted(model: Any, needs: str, reason: str) -> Any:
     check_is_fitted(model)
     if not hasattr(model, "tasks_"):
         raise NotApplicable(f"{type(model).__name__} is not a multi-task model of this package.")
-    if len(getattr(model, "classes_", ())) > 2 and hasattr(model, "estimators_"):
+    if class_members(model):
         raise NotApplicable("There is a model for each class: plot one of model.estimators_, which follow classes_.")
     if getattr(model, needs, None) is None:
         raise NotApplicable(reason)

@@ -117,7 +117,7 @@ class _Search:
             for value in choices.values[1:] if choices.is_exhaustive else ():
                 self.whole.problem(*self.plan.candidate(self.plan.first | {name: value}))
         self.values, self.trail = self.plan.first, self._trail(self.plan.first)
-        self.trail.explore(self.trail.problems[0].regularizer.path_rises)
+        self.trail.explore()
         for name, choices in self.plan.space.items():
             self._tune(name, choices)
         trail, rung = self.trail, self.trail.best
@@ -164,7 +164,7 @@ class _Search:
         trail = self._trail(values)
         is_cold = name != POOLING and not _keeps_states(current.problems[0].regularizer, trail.problems[0].regularizer)
         if self.plan.alphas is not None and len(self.plan.alphas) > 1:
-            trail.explore(trail.problems[0].regularizer.path_rises)
+            trail.explore()
         else:
             starts = zip(current.states[current.best], trail.problems, strict=True)
             trail.refine(current.best, [None if is_cold else _carried(state, problem) for state, problem in starts])

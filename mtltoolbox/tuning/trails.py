@@ -40,6 +40,11 @@ class Ladder:
     #: A first walk covers these rungs unless the loss rises steeply.
     usual: range
 
+    @property
+    def is_given(self) -> bool:
+        """Whether the alphas are the user's, of which every one is tried."""
+        return self.usual == self.rungs
+
     @classmethod
     def of(cls, problem: Problem, given: Array | None) -> "Ladder":
         if given is not None:
@@ -92,10 +97,10 @@ class Trail:
     def loss(self) -> float:
         return self.rungs[self.best].loss
 
-    def explore(self, rises: bool) -> None:
+    def explore(self) -> None:
         """A first walk, from the end of the ladder where the regularizer's paths begin."""
         self.visit(0, [[] for _ in self.folds])
-        for direction in (-1, 1) if rises else (1, -1):
+        for direction in (-1, 1) if self.problems[0].regularizer.path_rises else (1, -1):
             self.walk(direction, patience=2, must_cover=self.ladder.usual)
 
     def refine(self, rung: int, starts: Iterable[State | None]) -> None:
@@ -114,8 +119,8 @@ class Trail:
             else:
                 first_good = min(direction * rung for rung, each in self.rungs.items() if each.loss <= floor)
                 is_past = direction * end - first_good >= patience
-            is_steep = self.rungs[end].loss > 1.1 * self.loss and self.ladder.usual != self.ladder.rungs
-            if not self.rungs[end].converged and direction > 0 and self.ladder.usual != self.ladder.rungs:
+            is_steep = self.rungs[end].loss > 1.1 * self.loss and not self.ladder.is_given
+            if not self.rungs[end].converged and direction > 0 and not self.ladder.is_given:
                 return  # weaker fits would be harder still
             if is_past and (end + direction not in must_cover or is_steep):
                 return

@@ -77,26 +77,6 @@ class WeightedL1(Convex):
         return total + cp.transforms.indicator([W[held] == 0]) if held.any() else total
 
 
-class TaskNorms(Convex):
-    """Σ_t ‖w_t‖₂, which makes whole tasks zero."""
-
-    is_norm = True
-
-    def value(self, W: Array) -> float:
-        return float(row_norms(W.T).sum())
-
-    def prox(self, V: Array, step: float) -> Array:
-        return V * shrinkage(row_norms(V.T), step)
-
-    def dual_norm(self, S: Array) -> float:
-        return float(row_norms(S.T).max())
-
-    def cvxpy(self, W: Any) -> Any:
-        import cvxpy as cp
-
-        return cp.sum(cp.norm(W, 2, axis=0))
-
-
 @kernel(ROW_RULE)
 def _sparse_group_row(target: Array, curvature: Array, parameters: Array, row: Array) -> None:
     l1, l2 = parameters[0], parameters[1]
