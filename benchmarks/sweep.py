@@ -46,6 +46,7 @@ SHAPES = {
     "tiny": lambda rng: simulated([12] * 3, 4, rng),
     "tall": lambda rng: simulated([8000] * 5, 20, rng),
     "wide": lambda rng: simulated(rng.multinomial(668, rng.dirichlet([5] * 11)), 528, rng),
+    "genes": lambda rng: simulated([25] * 6, 3000, rng),
     "many": lambda rng: simulated(rng.integers(1, 10, 2000), 8, rng),
     "unequal": lambda rng: simulated(np.geomspace(2, 2000, 30).astype(int), 15, rng),
     "parkinsons": lambda rng: real("parkinsons"),

@@ -23,6 +23,10 @@ def used_rows(matrix: Array) -> Array:
     return np.flatnonzero(np.einsum("ij,ij->i", matrix, matrix))
 
 
+def side_by_side(blocks: list[Array]) -> Array:
+    return blocks[0] if len(blocks) == 1 else np.concatenate(blocks, axis=1)
+
+
 def quotient(numerator: Array | float, denominator: Array) -> Array:
     """numerator / denominator, and zero where the denominator is not positive."""
     return numerator / np.where(denominator > 0, denominator, np.inf)

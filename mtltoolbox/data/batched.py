@@ -1,6 +1,7 @@
 """Products with a stack of small matrices, one a task."""
 
 import numpy as np
+from scipy.linalg.lapack import dpotrf, dpotri
 
 from mtltoolbox.data.arrays import Array
 from mtltoolbox.jit import kernel
@@ -28,26 +29,56 @@ def _multiply_by_task(matrices: Array, W: Array) -> Array:
     return products
 
 
+def invert_by_task(matrices: Array, shifts: Array) -> Array:
+    """(matrices_t + shifts_t·I)⁻¹, for positive semi-definite matrices and shifts well above their rounding error."""
+    n_tasks, size, _ = matrices.shape
+    if size <= min(16 + 4 * n_tasks, 80):
+        return _invert_side_by_side(np.ascontiguousarray(matrices), shifts)
+    inverses = np.zeros(matrices.shape)
+    np.einsum("tjj->jt", inverses)[:] = 1 / shifts
+    for matrix, shift, inverse in zip(matrices, shifts, inverses, strict=True):
+        used = np.flatnonzero(matrix.diagonal()).max(initial=0) + 1  # the rest is padding
+        system = matrix[:used, :used].copy()
+        system.flat[:: used + 1] += shift
+        half = dpotri(dpotrf(system.T, overwrite_a=True)[0], overwrite_c=True)[0]
+        inverse[:used, :used] = half + half.T
+        np.fill_diagonal(inverse[:used], half.diagonal())
+    return inverses
+
+
 @kernel()
-def filter_by_task(vectors: Array, gains: Array, B: Array) -> Array:
-    """V_t·diag(gains_t)·V_tᵀ·b_t, while V_t is in the cache."""
-    size, n_tasks = B.shape
-    filtered, rotated = np.empty((size, n_tasks)), np.empty(size)
-    for t in range(n_tasks):
+def _invert_side_by_side(matrices: Array, shifts: Array) -> Array:
+    """The symmetric sweep operator (Goodnight 1979), vectorised across a block of tasks that stays in the cache."""
+    n_tasks, size, _ = matrices.shape
+    width = min(48, -(-n_tasks // 16) * 16)
+    inverses, block = np.empty(matrices.shape), np.empty((size, size, width))
+    column, scaled, pivots = np.empty((size, width)), np.empty((size, width)), np.empty(width)
+    for first in range(0, n_tasks, width):
+        for t in range(width):
+            task = min(first + t, n_tasks - 1)
+            for i in range(size):
+                for j in range(i + 1):
+                    block[i, j, t] = matrices[task, i, j]
+                block[i, i, t] += shifts[task]
         for k in range(size):
-            rotated[k] = 0.0
-        for j in range(size):
-            entry = B[j, t]
-            for k in range(size):
-                rotated[k] += vectors[t, j, k] * entry
-        for k in range(size):
-            rotated[k] *= gains[k, t]
-        for j in range(size):
-            total = 0.0
-            for k in range(size):
-                total += vectors[t, j, k] * rotated[k]
-            filtered[j, t] = total
-    return filtered
+            for t in range(width):
+                pivots[t] = 1 / block[k, k, t]
+                block[k, k, t] = -1.0
+            for i in range(size):
+                entries = block[max(i, k), min(i, k)]
+                for t in range(width):
+                    column[i, t] = entries[t]
+                    scaled[i, t] = entries[t] * pivots[t]
+                    entries[t] = 0.0
+            for i in range(size):
+                for j in range(i + 1):
+                    for t in range(width):
+                        block[i, j, t] -= scaled[i, t] * column[j, t]
+        for t in range(min(width, n_tasks - first)):
+            for i in range(size):
+                for j in range(i + 1):
+                    inverses[first + t, i, j] = inverses[first + t, j, i] = -block[i, j, t]
+    return inverses
 
 
 def kronecker_sum(matrices: Array, vectors: Array) -> Array:

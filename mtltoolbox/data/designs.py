@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from mtltoolbox.data.arrays import Array, Matrix, quotient
+from mtltoolbox.data.maps import RowSpan
 from mtltoolbox.jit import kernel
 
 
@@ -57,6 +58,13 @@ class Design(ABC):
             return self.with_matrix(self._by_column[:, features].tocsr())
         return self.with_matrix(self.X.take(features, axis=1))
 
+    def row_span(self) -> RowSpan | None:
+        """None unless the rows would shrink to a third in it."""
+        is_wide = 3 * self.X.shape[0] ** 2 <= self.X.size + np.prod(self.shape) and self.shape[0] > max(
+            self.X.shape[0], 100
+        )
+        return RowSpan(self.X, products) if is_wide and (products := _dense(self.X @ self.X.T)).any() else None
+
     def fold(self, values: Array) -> Array:
         """Add up the values of the rows that share a row of `X`."""
         return values
@@ -74,6 +82,10 @@ class Design(ABC):
         sums = np.zeros(len(self.sizes))
         sums[self._filled] = np.add.reduceat(values, self.starts[:-1][self._filled])
         return sums
+
+    def centred(self, values: Array, weights: Array) -> Array:
+        """The values less their task's weighted mean."""
+        return _centred(values, weights, self.starts)
 
     def to_rows(self, by_task: Array) -> Array:
         return np.repeat(by_task, self.sizes)
@@ -93,8 +105,10 @@ class Design(ABC):
         return sparse.csr_array((X.data, columns, X.indptr.astype(kind)), shape=(X.shape[0], n_features * n_tasks))
 
     @cached_property
-    def block_columns(self) -> Matrix:
-        return self.blocks.tocsc()
+    def block_columns(self) -> tuple[Array, Array, Array] | None:
+        """The CSC arrays of `blocks`; None where sweeps over single columns would be slow."""
+        columns = self.blocks.tocsc()
+        return columns.data, columns.indices.astype(np.int64, copy=False), columns.indptr.astype(np.int64)
 
     @cached_property
     def row_products(self) -> Array:
@@ -131,6 +145,11 @@ class DenseDesign(Design):
 
     def merged(self) -> Design:
         return DenseDesign(self.X, self.starts[[0, -1]])
+
+    @cached_property
+    def block_columns(self) -> tuple[Array, Array, Array]:
+        ends = len(self.X) * np.arange(self.shape[0])[:, None] + self.starts[1:]
+        return self.X.T.flatten(), np.zeros(0, np.int64), np.append(0, ends)
 
 
 class SparseDesign(Design):
@@ -198,6 +217,10 @@ class SharedDesign(Design):
     def row_products(self) -> Array:
         return _dense(self.X @ self.X.T)[None]
 
+    @cached_property
+    def block_columns(self) -> tuple[Array, Array, Array] | None:
+        return super().block_columns if self.is_sparse else None
+
     def _all_rows(self) -> Matrix:
         return sparse.vstack([sparse.csr_array(self.X)] * self.shape[1], format="csr")
 
@@ -258,6 +281,21 @@ def _stack(X: Matrix, rows: Array) -> Matrix:
 
 def _dense(product: Matrix) -> Array:
     return product.toarray() if sparse.issparse(product) else product
+
+
+@kernel()
+def _centred(values: Array, weights: Array, starts: Array) -> Array:
+    centred = np.empty(len(values))
+    for task in range(len(starts) - 1):
+        first, last = np.uint64(starts[task]), np.uint64(starts[task + 1])
+        total = weight = 0.0
+        for row in range(first, last):
+            total += weights[row] * values[row]
+            weight += weights[row]
+        mean = total / weight if weight > 0 else 0.0
+        for row in range(first, last):
+            centred[row] = values[row] - mean
+    return centred
 
 
 @kernel()

@@ -10,6 +10,7 @@ from mtltoolbox.data.hessians import GRAM_LIMIT, Grams, Hessian
 from mtltoolbox.data.sweeps import RowRule, sweep_columns
 
 _PANEL_WIDTH = 64
+_WIDEST_STIFFNESS = 1000
 
 
 def prefers_grams(design: Design, weights: Array, *, reused: bool, copies: int = 1) -> bool:
@@ -53,6 +54,7 @@ class Factored(Hessian):
         self._alike = design.is_alike(self.weights)
         short_side = min(self.shape[0], int(design.sizes.max()))
         self.can_factorise = short_side**2 * (1 if self._alike else self.shape[1]) <= GRAM_LIMIT
+        self.has_stiffness = self.can_factorise and not design.is_sparse and self.shape[0] <= _WIDEST_STIFFNESS
 
     def apply(self, W: Array) -> Array:
         return self.design.correlate(self._weigh(self.design.predict(W)))
@@ -70,13 +72,26 @@ class Factored(Hessian):
         if self.shape[0] <= self.design.sizes.max():
             return self._grams.solve(B, shift)
         # With more features than rows, work on the n × n side: Woodbury's identity, or Xᵀ(XXᵀ)⁺²X.
-        roots, is_row = np.sqrt(self.weights), self._is_row
-        padded = np.zeros(is_row.shape)
-        padded[is_row] = roots * self._centred(self.design.predict(B))
+        padded = np.zeros(self._is_row.shape)
+        padded[self._is_row] = self._roots * self._centred(self.design.predict(B))
         solved = self._row_grams.solve(padded.T, shift)
-        if np.all(shift == 0):
-            return self.design.correlate(self._uncentred(roots * self._row_grams.solve(solved, 0).T[is_row]))
-        return (B - self.design.correlate(self._uncentred(roots * solved.T[is_row]))) / shift
+        if is_singular := not np.any(shift):
+            solved = self._row_grams.solve(solved, shift)
+        # Centring again only removes rounding error, which a small shift has magnified.
+        explained = self.design.correlate(self._weigh(solved.T[self._is_row] * self._inverse_roots))
+        return explained if is_singular else (B - explained) / shift
+
+    def stiffness(self, shift: float) -> Array:
+        if self.shape[0] <= self.design.sizes.max():
+            return self._grams.stiffness(shift)
+        inverses, means = self._row_grams.inverse(shift).matrices, np.broadcast_to(self.means, self.shape)
+        rows, solved = [], []
+        for task, (inverse, roots) in enumerate(
+            zip(inverses, np.split(self._roots, self.design.starts[1:-1]), strict=False)
+        ):
+            rows.append((self.design.task_rows(task) - means[:, task]) * roots[:, None])
+            solved.append(inverse[: len(roots), : len(roots)] @ rows[-1])
+        return np.vstack(rows).T @ np.vstack(solved) / len(inverses)
 
     def restrict(self, features: Array) -> Hessian:
         design = self.design.restrict(features)
@@ -84,8 +99,9 @@ class Factored(Hessian):
         return restricted._grams if prefers_grams(design, self.weights, reused=False) else restricted
 
     def sweep(self, rule: RowRule, gradient: Array, iterates: Array) -> None:
-        if self.design.is_sparse:
-            sweep_columns(*rule.arguments(), *self._columns, np.ascontiguousarray(gradient), iterates)
+        if columns := self.design.block_columns:
+            gradient = np.ascontiguousarray(gradient)
+            sweep_columns(*rule.arguments(), columns, self.weights, self._column_moments, gradient, iterates)
             return
         # In panels, the update of the residual is a matrix product and only a small Gram matrix is swept.
         shift = np.zeros(len(self.weights), self._panels[0][1].X.dtype)
@@ -108,15 +124,15 @@ class Factored(Hessian):
         return values if self.unweighted else self.weights * self._centred(values)
 
     def _centred(self, values: Array) -> Array:
-        if not self.centre:
-            return values
-        return values - self.design.to_rows(quotient(self.design.task_sums(self.weights * values), self._totals))
+        return self.design.centred(values, self.weights) if self.centre else values
 
-    def _uncentred(self, values: Array) -> Array:
-        """The adjoint of `_centred`."""
-        if not self.centre:
-            return values
-        return values - self.weights * self.design.to_rows(quotient(self.design.task_sums(values), self._totals))
+    @cached_property
+    def _roots(self) -> Array:
+        return np.sqrt(self.weights)
+
+    @cached_property
+    def _inverse_roots(self) -> Array:
+        return quotient(1.0, self._roots)
 
     @cached_property
     def _totals(self) -> Array:
@@ -150,11 +166,9 @@ class Factored(Hessian):
         return Grams(products * roots[:, :, None] * roots[:, None, :], self.shape[1])
 
     @cached_property
-    def _columns(self) -> tuple[tuple[Array, Array, Array], Array, Array]:
-        columns = self.design.block_columns
-        arrays = (columns.data, columns.indices.astype(np.int64, copy=False), columns.indptr.astype(np.int64))
+    def _column_moments(self) -> Array:
         means = np.broadcast_to(self.means, self.shape)
-        return arrays, self.weights, np.ascontiguousarray([self._totals * means, means, self._diagonal])
+        return np.ascontiguousarray([self._totals * means, means, self._diagonal])
 
     @cached_property
     def _panels(self) -> list[tuple[slice, Design, Grams]]:

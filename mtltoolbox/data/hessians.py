@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 
 from mtltoolbox.data.arrays import Array, inner, quotient
-from mtltoolbox.data.batched import filter_by_task, kronecker_sum, multiply_by_task
+from mtltoolbox.data.batched import invert_by_task, kronecker_sum, multiply_by_task
 from mtltoolbox.data.iterative import conjugate_gradients
 from mtltoolbox.data.maps import LinearMap, OnCodes, Selection, TiedColumn
 from mtltoolbox.data.sweeps import RowRule, sweep_grams
@@ -24,6 +24,7 @@ class Hessian(ABC):
     can_sweep = False
     #: Whether `solve` is a cached factorisation, and not an iteration.
     can_factorise = False
+    has_stiffness = False
     #: Whether it serves many solves, as a Newton step's does not, so that a slow factorisation pays.
     is_reused = False
 
@@ -55,6 +56,10 @@ class Hessian(ABC):
             if inner(residual, residual) <= enough:
                 break
         return solution
+
+    def stiffness(self, shift: float) -> Array:
+        """The mean over tasks of G_t (G_t + shift I)⁻¹, if `has_stiffness`."""
+        raise NotImplementedError
 
     def restrict(self, features: Array) -> "Hessian":
         """The map on some rows of W, the others being zero."""
@@ -99,8 +104,8 @@ class Hessian(ABC):
 class Grams(Hessian):
     """Explicit matrices: T × d × d, or 1 × d × d when all tasks are alike."""
 
-    can_sweep = can_factorise = True
-    _was_asked = False
+    can_sweep = can_factorise = has_stiffness = True
+    _inverse: tuple[float | Array, "Grams"] | None = None
 
     def __init__(self, matrices: Array, n_tasks: int) -> None:
         self.matrices = matrices
@@ -116,28 +121,36 @@ class Grams(Hessian):
         return self.matrices
 
     def solve(self, B: Array, shift: float | Array) -> Array:
-        vectors = self.spectrum[1]
-        if len(vectors) == 1:
-            return vectors[0] @ (vectors[0].T @ B * self.inverse_spectrum(shift))
-        return filter_by_task(vectors, self.inverse_spectrum(shift), np.ascontiguousarray(B))
+        if self._inverse is not None and self._inverse[0] is shift:
+            return self._inverse[1].apply(B)
+        # One matrix for all tasks is worth its eigenvectors, which make every further shift free.
+        if len(self.matrices) == 1 and (self._inverse or np.ptp(shift) or not self._is_regular(shift)):
+            vectors = self.spectrum[1][0]
+            return vectors @ (vectors.T @ B * self.inverse_spectrum(shift))
+        return self.inverse(shift).apply(B)
 
     def solve_once(self, B: Array, shift: float) -> Array:
-        systems = self.matrices + shift * np.eye(self.shape[0])
-        return (
-            np.linalg.solve(systems[0], B)
-            if len(systems) == 1
-            else np.linalg.solve(systems, B.T[:, :, None])[:, :, 0].T
-        )
+        return self.solve(B, shift)
 
-    def wants_no_spectrum(self, shift: float) -> bool:
-        """Whether to `solve_once`: yes the first time, as for a lone fit or a Newton step, and no along a path."""
-        is_first, self._was_asked = not self._was_asked and "spectrum" not in vars(self), True
-        return is_first and shift > 1e-9 * float(self.diagonal().max())
+    def stiffness(self, shift: float) -> Array:
+        return np.eye(self.shape[0]) - shift * self.inverse(shift).matrices.mean(axis=0)
 
-    def with_spectrum(self, values: Array) -> Array:
-        """The matrices with their eigenvalues replaced."""
-        vectors = self.spectrum[1]
-        return (vectors * values.T[:, None, :]) @ vectors.transpose(0, 2, 1)
+    def inverse(self, shift: float | Array) -> "Grams":
+        """(G_t + shift_t I)⁺ for every task. The last one is kept."""
+        if self._inverse is None or not np.array_equal(self._inverse[0], shift):
+            self._inverse = None
+            self._inverse = shift, Grams(self._invert(shift), self.shape[1])
+        self._inverse = shift, self._inverse[1]
+        return self._inverse[1]
+
+    def _invert(self, shift: float | Array) -> Array:
+        if not self._is_regular(shift) or (len(self.matrices) == 1 and np.ptp(shift)):
+            vectors = self.spectrum[1]
+            return (vectors * self.inverse_spectrum(shift).T[:, None, :]) @ vectors.transpose(0, 2, 1)
+        return invert_by_task(self.matrices, np.full(self.shape[1], shift)[: len(self.matrices)])
+
+    def _is_regular(self, shift: float | Array) -> bool:
+        return bool(np.min(shift) > 1e-9 * self._largest)
 
     def inverse_spectrum(self, shift: float | Array) -> Array:
         """1 / (eigenvalue + shift), and zero where that sum is rounding error."""
@@ -166,13 +179,17 @@ class Grams(Hessian):
 
     @cached_property
     def spectrum(self) -> tuple[Array, Array]:
-        """Eigenvalues (d × T) and eigenvectors (T × d × d), which make every shift of `solve` free."""
+        """Eigenvalues (d × T) and eigenvectors (T × d × d)."""
         values, vectors = np.linalg.eigh(self.matrices)
         return np.maximum(values.T, 0, order="C"), vectors
 
     @cached_property
     def norm(self) -> float:
         return float(np.linalg.eigvalsh(self.matrices).max())
+
+    @cached_property
+    def _largest(self) -> float:
+        return float(self.diagonal().max())
 
     @cached_property
     def _noise(self) -> float:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from mtltoolbox.data.arrays import Array
+from mtltoolbox.data.arrays import Array, Matrix
 
 
 class LinearMap(ABC):
@@ -43,6 +43,21 @@ class Selection(LinearMap):
         return W[self.features]
 
 
+class TaskOperator(LinearMap):
+    """V·operator, for a sparse T × k operator. A small one is made dense, or SciPy's overhead would dominate."""
+
+    def __init__(self, operator: Matrix) -> None:
+        self.dense = operator.toarray() if np.prod(operator.shape) <= 80**2 else None
+        if self.dense is None:
+            self.by_row, self.by_column = operator.tocsr(), operator.T.tocsr()
+
+    def push(self, V: Array) -> Array:
+        return (self.by_column @ V.T).T if self.dense is None else V @ self.dense
+
+    def pull(self, W: Array) -> Array:
+        return (self.by_row @ W.T).T if self.dense is None else W @ self.dense.T
+
+
 class OnBasis(LinearMap):
     """Θ, where W = basis·Θ."""
 
@@ -54,6 +69,23 @@ class OnBasis(LinearMap):
 
     def pull(self, W: Array) -> Array:
         return self.basis.T @ W
+
+
+class RowSpan(LinearMap):
+    """Coordinates in an orthonormal basis of the span of X's rows."""
+
+    def __init__(self, X: Matrix, products: Array) -> None:
+        values, vectors = np.linalg.eigh(products)
+        kept = values > 1e-13 * values[-1]
+        self.X, self.mixes = X, vectors[:, kept] / np.sqrt(values[kept])
+        #: The rows of X in those coordinates.
+        self.rows = np.ascontiguousarray(vectors[:, kept] * np.sqrt(values[kept]))
+
+    def push(self, V: Array) -> Array:
+        return self.X.T @ (self.mixes @ V)
+
+    def pull(self, W: Array) -> Array:
+        return self.mixes.T @ (self.X @ W)
 
 
 class OnCodes(LinearMap):

@@ -23,6 +23,8 @@ class RowRule:
     parameters: Array
     #: Curvature to add, from a term ½ ridge ‖W‖F².
     ridge: float = 0.0
+    #: If the penalty is linear in each entry but for a kink at zero: each row's slope below and above zero.
+    slopes: Array | None = None
 
     def restrict(self, rows: Array | slice) -> "RowRule":
         return replace(self, parameters=self.parameters[rows])
@@ -84,6 +86,7 @@ def sweep_columns(
 ) -> None:
     """The same sweeps on the CSC arrays of a block-diagonal design, which stays uncentred.
 
+    A dense design gives no row numbers, as each feature has all rows in order.
     `moments` stacks the weighted sums, the means and the centred squares of the columns, each d × T.
     """
     values, rows, ends = columns
@@ -94,17 +97,30 @@ def sweep_columns(
     for sweep in range(1, len(iterates)):
         before, after = iterates[sweep - 1], iterates[sweep]
         for j in range(n_features):
+            origin = j * len(weights)
             for t in range(n_tasks):
                 slope = gradient[j, t] - sums[j, t] * mean_shift[t]
-                for entry in range(ends[j * n_tasks + t], ends[j * n_tasks + t + 1]):
-                    slope += values[entry] * shift[np.uint64(rows[entry])]
+                first, last = np.uint64(ends[j * n_tasks + t]), np.uint64(ends[j * n_tasks + t + 1])
+                if len(rows):
+                    for entry in range(first, last):
+                        slope += values[entry] * shift[np.uint64(rows[entry])]
+                else:
+                    for entry in range(first, last):
+                        slope += values[entry] * shift[entry - np.uint64(origin)]
                 curvature[t] = diagonal[j, t] + ridge
                 target[t] = diagonal[j, t] * before[j, t] - slope
             rule(target, curvature, parameters[j], after[j])
             for t in range(n_tasks):
                 step = after[j, t] - before[j, t]
-                if step != 0:
-                    mean_shift[t] += means[j, t] * step
-                    for entry in range(ends[j * n_tasks + t], ends[j * n_tasks + t + 1]):
+                if step == 0:
+                    continue
+                mean_shift[t] += means[j, t] * step
+                first, last = np.uint64(ends[j * n_tasks + t]), np.uint64(ends[j * n_tasks + t + 1])
+                if len(rows):
+                    for entry in range(first, last):
                         row = np.uint64(rows[entry])
+                        shift[row] += weights[row] * values[entry] * step
+                else:
+                    for entry in range(first, last):
+                        row = entry - np.uint64(origin)
                         shift[row] += weights[row] * values[entry] * step

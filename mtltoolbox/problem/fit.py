@@ -66,6 +66,11 @@ class DataFit(ABC):
         """Whether its Hessians solve their systems by a cached factorisation."""
         return self.null.hessian.can_factorise
 
+    @cached_property
+    def in_row_span(self) -> tuple[LinearMap, "DataFit"] | None:
+        """A much smaller basis for the columns of W outside which the fit is flat, and the fit in it."""
+        return None
+
     def restrict(self, features: Array) -> "DataFit":
         """The fit of some rows of W, the others being zero."""
         return Through(self, Selection(features, self.shape), lambda hessian: hessian.restrict(features))

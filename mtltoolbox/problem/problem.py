@@ -41,6 +41,8 @@ class State:
     memory: dict[str, Any] = field(default_factory=dict)
     #: Whether an exact method vouches for this state by a test of its own.
     is_final: bool = False
+    #: A W at which the fit's gradient makes a better dual point than at V.
+    witness: Array | None = None
     _point: tuple[DataFit, Point] | None = field(default=None, init=False, repr=False)
     _progress: tuple["Problem", Progress] | None = field(default=None, init=False, repr=False)
 
@@ -63,6 +65,9 @@ class Problem:
         #: An error that is small enough whatever `tol` says; subproblems set it.
         self.enough = 0.0
         self.fit = fit
+        #: Whether the gap may rest on a state's witness. That proves the same objective in fewer steps, but leaves W
+        #: less settled, so it is for folds. It does not pay unless the fit is quadratic.
+        self.heeds_witness = False
         self.is_convex = not isinstance(regularizer, LearnedStructure | Factorized)
         if self.is_convex:
             #: Maps V to W. `penalty` is the same unless a centre or a tie has moved into `fit`.
@@ -159,12 +164,18 @@ class Problem:
         if state._progress is None or state._progress[0] is not self:
             objective = self.objective(state)
             gap = self._gap(state, objective) if self.is_convex and self.alpha > 0 else None
-            state._progress = self, Progress(objective, gap, self._residual(state) if gap is None else gap)
+            error = self._residual(state) if gap is None else gap
+            if self.tol > 0 and abs(objective) < self.tolerance(
+                0.0
+            ):  # a perfect fit, whose minimiser may be at infinity
+                error = min(error, abs(objective))
+            state._progress = self, Progress(objective, gap, error)
         return state._progress[1]
 
     def _gap(self, state: State, objective: float) -> float | None:
         """The objective less the dual's value at the loss's derivatives, scaled until they are feasible."""
-        point = self._free.minimise(self.point(state))
+        witness = state.witness if self.heeds_witness else None
+        point = self._free.minimise(self.point(state) if witness is None else self.fit.at(witness))
         if point is None:
             return None
         bound = self.penalty.dual_bound(point.gradient, self.alpha, state.V, state.multipliers)
@@ -182,7 +193,9 @@ class Problem:
             return np.inf if state.residual is None else state.residual
         V, step = state.V, 1 / self.fit.null.hessian.typical
         move = float(np.linalg.norm(V - self.prox(V - step * self._smooth_gradient(self.point(state), V), step)))
-        return move / step * max(float(np.linalg.norm(V)), move)
+        residual = move / step * max(float(np.linalg.norm(V)), move)
+        # Where separable rows send coefficients towards infinity, only the gains of Newton's steps tell what is left.
+        return residual if self.fit.is_quadratic or state.residual is None else min(residual, state.residual)
 
     def _smooth_gradient(self, point: Point, V: Array) -> Array:
         gradient = self.penalty.pull(point.gradient)

@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from mtltoolbox.data.arrays import Array, inner, quotient
+from mtltoolbox.data.designs import Design
 from mtltoolbox.data.factored import weighted_hessian
 from mtltoolbox.data.hessians import Hessian
+from mtltoolbox.data.maps import LinearMap
 from mtltoolbox.data.rows import Rows
 from mtltoolbox.errors import NotApplicable
 from mtltoolbox.losses import Loss
@@ -16,6 +18,8 @@ from mtltoolbox.problem.fit import DataFit, Point
 from mtltoolbox.problem.least_squares import Centres, LeastSquares
 
 _CVXPY_ENTRIES = 5_000_000
+#: The most that one row asks a Newton step to move its log odds or log rate.
+_LONGEST_STEP = 300.0
 
 
 class RowFit(DataFit):
@@ -36,10 +40,17 @@ class RowFit(DataFit):
         return _RowPoint(self, W)
 
     def restrict(self, features: Array) -> DataFit:
-        rows = replace(self.rows, design=self.rows.design.restrict(features))
-        restricted = RowFit(rows, self.loss, self.task_size, self.fit_intercept)
-        restricted.levels, restricted.baseline = self.levels, self.baseline
-        return restricted
+        return self._with_design(self.rows.design.restrict(features))
+
+    @cached_property
+    def in_row_span(self) -> tuple[LinearMap, "RowFit"] | None:
+        design = self.rows.design
+        return (span, self._with_design(design.with_matrix(span.rows))) if (span := design.row_span()) else None
+
+    def _with_design(self, design: Design) -> "RowFit":
+        fit = RowFit(replace(self.rows, design=design), self.loss, self.task_size, self.fit_intercept)
+        fit.levels, fit.baseline = self.levels, self.baseline
+        return fit
 
     def cvxpy(self, W: Any) -> Any:
         import cvxpy as cp
@@ -73,6 +84,7 @@ class RowFit(DataFit):
             slope = design.task_sums(first)
             step = -slope / np.maximum(design.task_sums(second), 1e-100)
             if (moving := np.abs(step) > 1e-8 + 1e-14 * np.abs(intercepts)).any():
+                moving &= np.abs(slope) > 1e-15 * self.totals
                 low, high = np.where(slope < 0, intercepts, low), np.where(slope > 0, intercepts, high)
                 moving &= high - low > 1e-14 * (1 + np.abs(intercepts))
             if not moving.any():
@@ -100,7 +112,11 @@ class _RowPoint(Point):
 
     @cached_property
     def hessian(self) -> Hessian:
-        return weighted_hessian(self.fit.rows.design, self._second, self.fit.fit_intercept, reused=False)[0]
+        fit, curvature = self.fit, self._second
+        if not fit.loss.scales_target:  # rows far out on either side have no curvature, and would allow vast steps
+            least = 1e-7 * curvature.sum() / fit.totals.sum() * fit.weights
+            curvature = np.maximum(curvature, np.abs(self._first) / _LONGEST_STEP + least)
+        return weighted_hessian(fit.rows.design, curvature, fit.fit_intercept, reused=False)[0]
 
     @property
     def intercepts(self) -> Array:
@@ -126,6 +142,11 @@ class SquaredRowFit(LeastSquares):
         centres = Centres(mean_x, on_rows.rows.targets.mean * on_rows.fit_intercept)
         y = on_rows.rows.y - design.to_rows(centres.y)
         super().__init__(hessian, design.correlate(weights * y), inner(weights * y, y) / 2, centres)
+
+    @cached_property
+    def in_row_span(self) -> tuple[LinearMap, DataFit] | None:
+        reduced = self.on_rows.in_row_span
+        return reduced and (reduced[0], SquaredRowFit(reduced[1]))
 
     def cvxpy(self, W: Any) -> Any:
         return self.on_rows.cvxpy(W)

@@ -60,6 +60,8 @@ class Convex(Regularizer):
     is_norm = False
     #: Whether Ω adds up one function of each row, so that solvers may work on a few rows at a time.
     is_row_separable = False
+    #: Whether Ω depends on W only through WᵀW, so that solvers may work in the span of the data's rows.
+    is_rotation_invariant = False
     #: Whether Ω is zero on a convex set and infinite outside it.
     is_constraint = False
 
@@ -68,6 +70,10 @@ class Convex(Regularizer):
 
         expression = self.cvxpy(cp.Constant(W))
         return float(cp.Problem(cp.Minimize(expression)).solve() if expression.variables() else expression.value)
+
+    def restrict(self, rows: Array) -> "Convex":
+        """If `is_row_separable`, the function of some rows alone. Override it if rows are treated differently."""
+        return self
 
     @optional
     def prox(self, V: Array, step: float) -> Array:

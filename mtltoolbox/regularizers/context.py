@@ -1,7 +1,7 @@
 """What a regularizer may know about the fit that it is bound to."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -24,6 +24,7 @@ class Context:
     #: m, the mean over tasks of the sum of the weights.
     task_size: float
     seed: int = 0
+    _derived: dict[Any, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @property
     def n_tasks(self) -> int:
@@ -37,6 +38,12 @@ class Context:
     def pilot(self) -> Array:
         """A rough W of the scaled problem: each task's ridge fit around the pooled one."""
         return self.fit_pilot()
+
+    def once(self, derive: Callable[["Context"], Any]) -> Any:
+        """`derive(self)`, worked out once however many candidates are bound to this fit."""
+        if derive not in self._derived:
+            self._derived[derive] = derive(self)
+        return self._derived[derive]
 
     def task_positions(self, tasks: Iterable[Any], where: str) -> Array:
         """The columns of W that the labels name."""

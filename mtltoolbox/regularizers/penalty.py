@@ -11,10 +11,11 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import block_diag
 
 from mtltoolbox.component import implements
-from mtltoolbox.data.arrays import Array, Matrix, inner
-from mtltoolbox.data.maps import TiedColumn
+from mtltoolbox.data.arrays import Array, Matrix, inner, side_by_side
+from mtltoolbox.data.maps import TaskOperator, TiedColumn
 from mtltoolbox.regularizers.base import Convex
 from mtltoolbox.regularizers.quadratic import QuadraticForm, quickest_form
 
@@ -30,13 +31,13 @@ class Term:
     weight: float = 1.0
     operator: Matrix | None = None
 
-    def push(self, part: Any) -> Any:
+    def push(self, part: Array) -> Array:
         """part · operator"""
-        return part if self.operator is None else part @ self._operator
+        return part if self.operator is None else self._operator.push(part)
 
     def pull(self, Y: Array) -> Array:
         """Y · operatorᵀ"""
-        return Y if self.operator is None else Y @ self._operator.T
+        return Y if self.operator is None else self._operator.pull(Y)
 
     def prox(self, Z: Array, step: float) -> Array:
         return self.function.prox(Z, step * self.weight)
@@ -49,9 +50,12 @@ class Term:
         bound = self.function.dual_bound(Y / self.weight if self.weight != 1 else Y)
         return bound and (bound[0], self.weight * bound[1])
 
+    def cvxpy(self, part: Any) -> Any:
+        return self.weight * self.function.cvxpy(part if self.operator is None else part @ self.operator)
+
     @cached_property
-    def _operator(self) -> Matrix:
-        return quickest_form(self.operator)
+    def _operator(self) -> TaskOperator:
+        return TaskOperator(self.operator)
 
 
 @dataclass(frozen=True)
@@ -189,7 +193,7 @@ class Penalty:
 
     def pull(self, S: Array) -> Array:
         """The adjoint of `push`: a gradient in W becomes one in V."""
-        return _side_by_side([TiedColumn(self.n_tasks).pull(S) if part.is_shared else S for part in self.parts])
+        return side_by_side([TiedColumn(self.n_tasks).pull(S) if part.is_shared else S for part in self.parts])
 
     @cached_property
     def loading(self) -> Matrix:
@@ -197,15 +201,26 @@ class Penalty:
         tied = sparse.csr_array(np.full((1, self.n_tasks), self.n_tasks**-0.5))
         return sparse.vstack([tied if part.is_shared else sparse.eye_array(self.n_tasks) for part in self.parts])
 
+    @cached_property
+    def task_side(self) -> tuple[list[Matrix], Matrix, Array]:
+        """A·Aᵀ for the map A from V to W, to each term's argument, and to V; then the quadratics' local and factor."""
+        identity = sparse.eye_array(self.width, format="csc")
+        maps = [
+            identity[:, at] if each.operator is None else identity[:, at] @ each.operator for at, each in self.terms
+        ]
+        products = [quickest_form(each @ each.T) for each in (self.loading, *maps, identity)]
+        local = sparse.block_diag([part.quadratic.local for part in self.parts], format="csr")
+        return products, quickest_form(local), block_diag(*(part.quadratic.factor for part in self.parts))
+
     def value(self, V: Array) -> float:
         return sum(part.value(V[:, columns]) for columns, part in self._placed)
 
     def prox(self, V: Array, step: float) -> Array:
         """The prox of all but the coupling, if `has_prox`."""
-        return _side_by_side([part.prox(V[:, columns], step) for columns, part in self._placed])
+        return side_by_side([part.prox(V[:, columns], step) for columns, part in self._placed])
 
     def coupling_gradient(self, V: Array) -> Array:
-        return 2 * _side_by_side([part.quadratic.couple(V[:, columns]) for columns, part in self._placed])
+        return 2 * side_by_side([part.quadratic.couple(V[:, columns]) for columns, part in self._placed])
 
     @cached_property
     def null_space(self) -> Array:
@@ -243,7 +258,16 @@ class Penalty:
 
     def cvxpy(self, V: Any) -> Any:
         quadratics = sum(part.quadratic.cvxpy(V[:, columns]) for columns, part in self._placed)
-        return quadratics + sum(term.weight * term.function.cvxpy(term.push(V[:, at])) for at, term in self.terms)
+        return quadratics + sum(term.cvxpy(V[:, at]) for at, term in self.terms)
+
+    def restrict(self, rows: Array) -> "Penalty":
+        """The penalty of some rows of V, if `is_row_separable`."""
+
+        def restricted(part: Part) -> Part:
+            terms = (replace(term, function=term.function.restrict(rows)) for term in part.terms)
+            return replace(part, terms=tuple(terms))
+
+        return Penalty(self.n_tasks, tuple(map(restricted, self.parts)))
 
     def untied(self) -> "Penalty":
         """A lone shared part, as the penalty of a single task."""
@@ -260,7 +284,3 @@ class Penalty:
     @cached_property
     def _placed(self) -> list[tuple[slice, Part]]:
         return list(zip(self.columns, self.parts, strict=True))
-
-
-def _side_by_side(blocks: list[Array]) -> Array:
-    return blocks[0] if len(blocks) == 1 else np.hstack(blocks)

@@ -10,9 +10,12 @@ from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import splu
 
 from mtltoolbox.data.arrays import Array, Matrix, inner
+from mtltoolbox.data.maps import TaskOperator
 
-#: Up to this many tasks, dense products with the sparse part are quicker.
+#: Up to this many tasks, a dense inverse is quicker than a sparse factorisation.
 _DENSE_UP_TO = 150
+#: Up to this many, one dense product is quicker than several passes with the sparse and low-rank parts.
+_FEW_TASKS = 40
 
 
 @dataclass(frozen=True)
@@ -47,11 +50,15 @@ class QuadraticForm:
         return (self.ridge * inner(W, W) if self.ridge else 0.0) + self.coupling_value(W)
 
     def coupling_value(self, W: Array) -> float:
-        return sum((weight * inner(each, each) for weight, each in self._squares(W)), 0.0)
+        squares = self._off_subspaces(W) + ([] if self.links is None else [(1.0, self._links.push(W))])
+        return sum((weight * inner(each, each) for weight, each in squares), 0.0)
 
     def couple(self, W: Array) -> Array:
         """W times the coupling."""
-        product = np.zeros(W.shape) if self.links is None else W @ self._link_products
+        return W @ self._dense_coupling if self.size <= _FEW_TASKS else self._couple(W)
+
+    def _couple(self, W: Array) -> Array:
+        product = np.zeros(W.shape) if self.links is None else self._link_products.push(W)
         for weight, basis in self.subspaces:
             product += weight * (W - (W @ basis) @ basis.T)
         return product
@@ -70,7 +77,9 @@ class QuadraticForm:
         if shift not in self._systems:
             if len(self._systems) > 3:
                 self._systems.clear()
-            local = self.diagonal + shift if self.links is None else self.local + shift * sparse.eye_array(self.size)
+            local = self.diagonal + shift
+            if self.links is not None:
+                local = quickest_form(self.local + shift * sparse.eye_array(self.size))
             self._systems[shift] = TaskSystem(local, self.factor)
         return self._systems[shift].solve(B)
 
@@ -86,7 +95,8 @@ class QuadraticForm:
     def cvxpy(self, W: Any) -> Any:
         import cvxpy as cp
 
-        squares = self._squares(W) + [(self.ridge, W)] * (self.ridge > 0)
+        squares = self._off_subspaces(W) + [(self.ridge, W)] * (self.ridge > 0)
+        squares += [] if self.links is None else [(1.0, W @ self.links)]
         return sum(weight * cp.sum_squares(each) for weight, each in squares)
 
     @cached_property
@@ -128,32 +138,38 @@ class QuadraticForm:
         values, vectors = np.linalg.eigh(coupling.apply(block) @ block.T)
         return block.T @ vectors[:, values < 1e-12 * coupling.norm]
 
-    def _squares(self, W: Any) -> list[tuple[float, Any]]:
-        squares = [(weight, W - (W @ basis) @ basis.T) for weight, basis in self.subspaces]
-        return squares if self.links is None else [*squares, (1.0, W @ self._links)]
+    def _off_subspaces(self, W: Any) -> list[tuple[float, Any]]:
+        return [(weight, W - (W @ basis) @ basis.T) for weight, basis in self.subspaces]
 
     @cached_property
-    def _links(self) -> Matrix:
-        return quickest_form(self.links)
+    def _dense_coupling(self) -> Array:
+        return self._couple(np.eye(self.size))
 
     @cached_property
-    def _link_products(self) -> Matrix:
-        return self._links @ self._links.T
+    def _links(self) -> TaskOperator:
+        return TaskOperator(self.links)
+
+    @cached_property
+    def _link_products(self) -> TaskOperator:
+        assert self.links is not None
+        return TaskOperator(self.links @ self.links.T)
 
 
 class TaskSystem:
-    """Solves X·(local − factor·factorᵀ) = B, where `local` is a sparse matrix or a diagonal."""
+    """Solves X·(local − factor·factorᵀ) = B, where `local` is a diagonal or a matrix in its `quickest_form`."""
 
     def __init__(self, local: Matrix, factor: Array) -> None:
         self.diagonal = local if local.ndim == 1 else None
         self.inverse = self.lu = None
-        if self.diagonal is None and local.shape[0] <= _DENSE_UP_TO:
-            self.inverse = np.linalg.inv(local.toarray())
+        if not sparse.issparse(local) and self.diagonal is None:
+            self.inverse = np.linalg.inv(local)
         elif self.diagonal is None:
             self.lu = splu(sparse.csc_array(local), "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True})
         self.factor = factor
         solved = self._solve_local(factor.T)
         self.correction = np.linalg.solve(np.eye(factor.shape[1]) - solved @ factor, solved)
+        if factor.size and len(factor) <= _FEW_TASKS:
+            self.inverse, self.factor = self.solve(np.eye(len(factor))), factor[:, :0]
 
     def solve(self, B: Array) -> Array:
         X = self._solve_local(B)
@@ -165,6 +181,6 @@ class TaskSystem:
         return B / self.diagonal if self.inverse is None else B @ self.inverse
 
 
-def quickest_form(operator: Matrix) -> Matrix:
-    """A sparse operator, made dense if it is so small that SciPy's overhead would dominate."""
-    return operator.toarray() if np.prod(operator.shape) <= _DENSE_UP_TO**2 else operator
+def quickest_form(matrix: Matrix) -> Matrix:
+    """A sparse T × T matrix, made dense if it is small."""
+    return matrix.toarray() if matrix.shape[0] <= _DENSE_UP_TO else matrix

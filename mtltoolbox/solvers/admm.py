@@ -31,14 +31,14 @@ class Admm(QuadraticSolver):
         remembered = start.memory.get("rho", first)
         splitting.set_rho(typical * (remembered if len(remembered) == len(first) else first))
         s = splitting.begin(start)
-        anderson, patience, waited = Anderson(np.sqrt(splitting.column_rho), s.size), 1.0, 0
+        anderson, patience, waited = Anderson(np.sqrt(splitting.column_rho), s.size, _RELAXATION), 1.0, 0
         mark: tuple[Array, Array] | None = None
         while True:
             for _ in range(_STEPS):
                 z = splitting.prox(s)
-                step = splitting.solve(2 * z - s) - z
-                reached, s = s, anderson.advance(s, _RELAXATION * step)
-            state, rho = splitting.state(reached, z), splitting.column_rho
+                x = splitting.solve(2 * z - s)
+                reached, s = s, anderson.advance(s, x, z)
+            state, rho, step = splitting.state(reached, z, x), splitting.column_rho, x - z
             state.residual = float(np.sqrt(inner(rho * step, step) * inner(rho * reached, reached)))
             state.memory["rho"] = splitting.rho / typical
             yield state

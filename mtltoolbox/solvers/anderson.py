@@ -4,14 +4,17 @@ import numpy as np
 from scipy.linalg.lapack import dposv
 
 from mtltoolbox.data.arrays import Array
+from mtltoolbox.jit import kernel
 
 
 def extrapolate(iterates: Array) -> Array | None:
     """The affine mix of successive iterates whose steps come closest to cancelling."""
     flat = iterates.reshape(len(iterates), -1)
     steps = flat[1:] - flat[:-1]
-    weights = _solve(steps @ steps.T, np.ones(len(steps)))
-    if weights is None or not weights.sum() > 0:
+    products = steps @ steps.T
+    products.flat[:: len(steps) + 1] *= 1 + 1e-10
+    _, weights, failed = dposv(products, np.ones(len(steps)))
+    if failed or not 0 < weights.sum() < np.inf:
         return None
     return (weights / weights.sum() @ flat[1:]).reshape(iterates.shape[1:])
 
@@ -19,48 +22,81 @@ def extrapolate(iterates: Array) -> Array | None:
 class Anderson:
     """Proposes each next point from the last few, and takes a proposal back if the step from it is longer."""
 
-    def __init__(self, weights: Array, size: int, depth: int = 10) -> None:
-        self.image_changes, self.step_changes = np.empty((depth, size)), np.empty((depth, size))
-        self.products, self.alignments = np.zeros((depth, depth)), np.zeros(depth)
+    def __init__(self, weights: Array, size: int, relaxation: float, depth: int = 10) -> None:
+        #: Of images and of steps.
+        self.changes = np.empty((2, depth, size))
+        self.products, self.relaxation = np.zeros((depth, depth)), relaxation
         self.reset(weights)
 
     def reset(self, weights: Array | None = None) -> None:
         """Forget the past. Steps are measured with their columns times `weights`."""
         if weights is not None:
-            self.weights = weights if np.ptp(weights) else None
+            self.weights = weights / weights.max()
         self.count = 0
         self.last: tuple[Array, Array, float] | None = None
 
-    def advance(self, point: Array, step: Array) -> Array:
-        """The next point, given that the plain iteration would go to point + step."""
-        image, step = (point + step).ravel(), (step if self.weights is None else step * self.weights).ravel()
-        length, last = float(step @ step), self.last
+    def advance(self, point: Array, to: Array, origin: Array) -> Array:
+        """The next point, given that the plain iteration would move it by relaxation·(to − origin)."""
+        arrays = map(np.ascontiguousarray, (point, to, origin))
+        (image, step, length), last = _take_step(*arrays, self.relaxation, self.weights), self.last
         if last and self.count and length > last[2]:
             self.reset()
             return last[0].reshape(point.shape)
         self.last = image, step, length
         if last is None:
             return image.reshape(point.shape)
-        slot = self.count % len(self.products)
-        self.count += 1
-        used = min(self.count, len(self.products))
-        np.subtract(image, last[0], out=self.image_changes[slot])
-        np.subtract(step, last[1], out=self.step_changes[slot])
-        changes = self.step_changes[:used]
-        self.products[slot, :used] = self.products[:used, slot] = changes @ changes[slot]
-        # The step differs from the last by the newest change, so the older products with it need no pass of their own.
-        self.alignments[:used] += self.products[slot, :used]
-        self.alignments[slot] = changes[slot] @ step
-        weights = _solve(self.products[:used, :used].copy(), self.alignments[:used], 1e-12 * length)
-        if weights is None:
-            self.reset()
-            return image.reshape(point.shape)
-        return (image - weights @ self.image_changes[:used]).reshape(point.shape)
+        proposal = np.empty(point.size)
+        if _propose((image, step), last[:2], self.changes, self.products, self.count, proposal):
+            self.count += 1
+            return proposal.reshape(point.shape)
+        self.reset()
+        return image.reshape(point.shape)
 
 
-def _solve(products: Array, right: Array, floor: float = 0.0) -> Array | None:
-    diagonal = products.ravel()[:: len(products) + 1]
-    diagonal *= 1 + 1e-10
-    diagonal += floor
-    _, solution, failed = dposv(products, right)
-    return None if failed or not np.isfinite(solution.sum()) else solution
+@kernel()
+def _take_step(point: Array, to: Array, origin: Array, relaxation: float, weights: Array) -> tuple[Array, Array, float]:
+    """Where the plain iteration goes and its weighted step, both flat, and that step's squared length."""
+    image, step, length = np.empty(point.shape), np.empty(point.shape), 0.0
+    for j in range(len(point)):
+        for t in range(len(weights)):
+            move = relaxation * (to[j, t] - origin[j, t])
+            image[j, t], step[j, t] = point[j, t] + move, weights[t] * move
+            length += (weights[t] * move) ** 2
+    return image.ravel(), step.ravel(), length
+
+
+@kernel()
+def _propose(
+    new: tuple[Array, Array], last: tuple[Array, Array], changes: Array, products: Array, count: int, proposal: Array
+) -> bool:
+    """Record the newest changes, find the mix of all that best cancels the step, and say whether there is one."""
+    (image, step), slot, used = new, count % len(products), min(count + 1, len(products))
+    image_change, step_change, length = changes[0, slot], changes[1, slot], 0.0
+    for i in range(len(step)):
+        image_change[i], step_change[i] = image[i] - last[0][i], step[i] - last[1][i]
+        proposal[i] = image[i]
+        length += step[i] * step[i]
+    weights = np.empty(used)
+    for k in range(used):
+        change, product, alignment = changes[1, k], 0.0, 0.0
+        for i in range(len(step)):
+            product += change[i] * step_change[i]
+            alignment += change[i] * step[i]
+        products[slot, k] = products[k, slot] = product
+        weights[k] = alignment
+    system = products.copy()
+    for k in range(used):
+        system[k, k] += 1e-10 * system[k, k] + 1e-12 * length
+    for k in range(used):  # Gauss-Jordan elimination: at this size, a call to LAPACK costs more than the work
+        if not 0 < system[k, k] < np.inf:
+            return False
+        for row in range(used):
+            share = system[row, k] / system[k, k] * (row != k)
+            weights[row] -= share * weights[k]
+            for column in range(k, used):
+                system[row, column] -= share * system[k, column]
+    for k in range(used):
+        change, weight = changes[0, k], weights[k] / system[k, k]
+        for i in range(len(step)):
+            proposal[i] -= weight * change[i]
+    return True

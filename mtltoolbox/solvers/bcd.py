@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 
 from mtltoolbox.component import implements
 from mtltoolbox.data.hessians import Grams
+from mtltoolbox.data.pivoting import pivot
 from mtltoolbox.problem import Problem, State
 from mtltoolbox.solvers.anderson import extrapolate
 from mtltoolbox.solvers.quadratic import QuadraticSolver
@@ -17,7 +19,8 @@ _SWEEPS = 5
 class Bcd(QuadraticSolver):
     """Block coordinate descent with exact row steps, in numba
 
-    Sweeps are extrapolated as in Bertrand & Massias 2021.
+    Sweeps are extrapolated as in Bertrand & Massias 2021. Where they leave work and the penalty acts on single
+    entries, an active-set method finishes each task exactly.
     """
 
     def patience(self, problem: Problem) -> int:
@@ -43,7 +46,7 @@ class Bcd(QuadraticSolver):
         rule = replace(rule, ridge=2 * problem.alpha * part.quadratic.ridge)
         # Tiny problems get longer rounds, so that the time goes into sweeps and not into checks.
         warm_up = 20 if state.V.size * len(state.V) < 20_000 else 0
-        while True:
+        for rounds in count(1):
             iterates = np.empty((warm_up + _SWEEPS + 1, *state.V.shape))
             iterates[0] = state.V
             hessian.sweep(rule, problem.point(state).gradient, iterates)
@@ -51,5 +54,12 @@ class Bcd(QuadraticSolver):
             yield state
             if (iterates[-1] == iterates[0]).all():
                 return
+            # A factorisation costs about as much as a round for every 50 features.
+            if rule.slopes is not None and rounds > len(state.V) / 50 and (grams := hessian.blocks()) is not None:
+                gradient = np.ascontiguousarray(problem.point(state).gradient)
+                exact = State(pivot(np.ascontiguousarray(grams), rule.slopes, rule.ridge, gradient, state.V))
+                if problem.objective(exact) <= problem.objective(state):
+                    yield (state := exact)
+                    continue
             if (V := extrapolate(iterates[warm_up:])) is not None:
                 state = min(state, State(V), key=problem.objective)

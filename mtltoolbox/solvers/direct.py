@@ -22,8 +22,8 @@ _MOST_COUPLED_UNKNOWNS = 1500
 class Direct(QuadraticSolver):
     """The linear system of a quadratic penalty
 
-    One eigendecomposition a task serves every alpha, and Woodbury's identity adds shared means or subspaces. For
-    graphs and wide data, that is the preconditioner of conjugate gradients.
+    Each task's matrix is inverted, and Woodbury's identity adds shared means or subspaces. For graphs and wide data,
+    that is the preconditioner of conjugate gradients.
     """
 
     def refusal(self, problem: Problem) -> str | None:
@@ -51,8 +51,6 @@ def _preconditioner(hessian: Hessian, form: QuadraticForm, strength: float) -> t
     shifts = strength * form.diagonal
     if isinstance(hessian, Grams):
         factor = np.sqrt(strength) * _low_rank_part(form)
-        if factor.shape[1] == 0 and not form.is_coupled and hessian.wants_no_spectrum(shifts[0]):
-            return lambda R: hessian.solve_once(R, shifts[0]), True
         if factor.shape[1] == 0:
             return lambda R: hessian.solve(R, shifts), form.links is None
         if factor.shape[1] * hessian.shape[0] <= _MOST_COUPLED_UNKNOWNS:
@@ -81,16 +79,15 @@ def _low_rank_part(form: QuadraticForm) -> Array:
 
 def _woodbury(hessian: Grams, shifts: Array, factor: Array) -> Callable[[Array], Array]:
     """The inverse of W ↦ hessian(W) + W·(diag(shifts) − factor·factorᵀ)."""
-    vectors = hessian.spectrum[1]
-    inverse_spectrum = hessian.inverse_spectrum(shifts)
-    if len(vectors) == 1:  # in the one eigenbasis, each row has a small system of its own
+    if len(hessian.matrices) == 1:  # in the one eigenbasis, each row has a small system of its own
+        vectors, inverse_spectrum = hessian.spectrum[1], hessian.inverse_spectrum(shifts)
         systems = np.eye(factor.shape[1]) * (1 + 1e-12) - (factor.T * inverse_spectrum[:, None, :]) @ factor
         inverses = np.linalg.inv(systems)
 
         def correct(R: Array) -> Array:
             return vectors[0] @ (inverses @ (vectors[0].T @ R)[:, :, None])[:, :, 0]
     else:
-        coupling = kronecker_sum(hessian.with_spectrum(inverse_spectrum), factor)
+        coupling = kronecker_sum(hessian.inverse(shifts).matrices, factor)
         system = cho_factor(np.eye(len(coupling)) * (1 + 1e-11) - coupling, check_finite=False)
 
         def correct(R: Array) -> Array:

@@ -19,7 +19,8 @@ def proximal_newton(problem: Problem, state: State, minimise: Iteration) -> Iter
         error = min(error, abs(objective))
         enough = max(forcing * error, 0.3 * problem.tolerance(objective)) * 0.03**failures
         model = problem.subproblem(LeastSquares.around(problem.point(state)), enough)
-        stepped = _line_search(problem, state, solve_subproblem(model, minimise, state))
+        proposal = solve_subproblem(model, minimise, state)
+        stepped = _line_search(problem, state, proposal, model.assess(proposal).error)
         if stepped is None:
             failures += 1
             continue
@@ -35,11 +36,12 @@ def proximal_newton(problem: Problem, state: State, minimise: Iteration) -> Iter
             crawl = [state.V]
 
 
-def _line_search(problem: Problem, state: State, proposal: State) -> State | None:
+def _line_search(problem: Problem, state: State, proposal: State, model_error: float) -> State | None:
     objective, _, error = problem.assess(state)
     full, noise = replace(proposal, residual=None), 1e-14 * abs(objective)
-    if problem.assess(full).gap is None and proposal.residual is not None:
-        full = replace(proposal, residual=proposal.residual + abs(objective - problem.objective(full)))
+    if problem.assess(full).gap is None:
+        full = full.restarted()
+        full.residual = model_error + 10 * abs(objective - problem.objective(full))
     reached = problem.assess(full)
     # Close to the optimum the objective is too flat to judge by, while the error still tells.
     leeway = noise + 0.01 * min(error, problem.tolerance(objective))

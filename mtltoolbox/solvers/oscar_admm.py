@@ -12,7 +12,7 @@ from mtltoolbox.problem import Problem, State
 from mtltoolbox.problem.least_squares import LeastSquares
 from mtltoolbox.regularizers import Factorized
 from mtltoolbox.regularizers.blocks.sorted_l1 import PairwiseMax
-from mtltoolbox.regularizers.blocks.sparse_group import soft_threshold
+from mtltoolbox.regularizers.blocks.sparse_group import shrink
 from mtltoolbox.regularizers.blocks.total_variation import incidence
 from mtltoolbox.regularizers.factorized import Factors
 from mtltoolbox.solvers.base import Solver
@@ -119,8 +119,8 @@ class PairwiseAdmm:
             r = fit.linear[k] + self.mu[k] + rho * self.W[k] + self.D_transposed @ (self.nu[k] + rho * self.Z[k])
             codes[k] = (r - s) / (gamma + e)
             paired = self.D @ codes[k]
-            self.W[k] = soft_threshold(codes[k] - self.mu[k] / rho, self.l1 / rho)
-            self.Z[k] = soft_threshold(paired - self.nu[k] / rho, self.pairs / rho)
+            self.W[k] = shrink((codes[k] - self.mu[k] / rho)[None], self.l1 / rho, 0.0)[0]
+            self.Z[k] = shrink((paired - self.nu[k] / rho)[None], self.pairs / rho, 0.0)[0]
             for multipliers, residual in (
                 (self.mu[k], self.W[k] - codes[k]),
                 (self.nu[k], self.Z[k] - paired),

@@ -8,11 +8,12 @@ from mtltoolbox.component import implements
 from mtltoolbox.problem import Problem, State
 from mtltoolbox.solvers.base import Solver
 from mtltoolbox.solvers.newton import proximal_newton
+from mtltoolbox.solvers.row_span import in_row_span, suits_row_span
 from mtltoolbox.solvers.working_set import suits_working_sets, working_sets
 
 
 class QuadraticSolver(Solver, ABC):
-    """Give `minimise`, for a convex problem with a quadratic fit. Newton steps and working sets come with it."""
+    """Give `minimise`, for a convex problem with a quadratic fit. Other losses and wide data come with it."""
 
     def patience(self, problem: Problem) -> int | None:
         """Under `solver="auto"`, the rounds after which the next solver takes over a least-squares problem."""
@@ -30,6 +31,8 @@ class QuadraticSolver(Solver, ABC):
         return None
 
     def iterate(self, problem: Problem, start: State) -> Iterator[State]:
+        if suits_row_span(problem):
+            return in_row_span(problem, start, self._on_all_rows)
         if suits_working_sets(problem):
             return working_sets(problem, start, self._on_all_rows)
         return self._on_all_rows(problem, start)

@@ -8,14 +8,11 @@ from abc import ABC, abstractmethod
 from itertools import accumulate, pairwise
 
 import numpy as np
-from scipy import sparse
-from scipy.linalg import block_diag
 
-from mtltoolbox.data.arrays import Array
-from mtltoolbox.data.hessians import Grams
+from mtltoolbox.data.arrays import Array, side_by_side
 from mtltoolbox.data.maps import TiedColumn
 from mtltoolbox.problem import Problem, State
-from mtltoolbox.regularizers.quadratic import TaskSystem, quickest_form
+from mtltoolbox.regularizers.quadratic import TaskSystem
 
 
 class Splitting(ABC):
@@ -39,17 +36,25 @@ class Splitting(ABC):
     def solve(self, reflected: Array) -> Array: ...
 
     @abstractmethod
-    def state(self, s: Array, z: Array) -> State: ...
+    def state(self, s: Array, z: Array, x: Array) -> State:
+        """Given the prox z and the solve x. The fit's own copy of W is the witness, as it suits the multipliers."""
 
-    def _fit_prox(self, W: Array, rho: float) -> Array:
-        return self.fit.hessian.solve(self.fit.linear + rho * W, rho)
+    def _fit_prox(self, W: Array) -> Array:
+        return self._anchor + self.fit.hessian.solve(self.fit_rho * W, self.fit_rho)
+
+    def _set_fit_rho(self, rho: float) -> None:
+        """The prox at zero is refined once, as an inverse with a small ρ loses digits on it."""
+        hessian, linear, self.fit_rho = self.fit.hessian, self.fit.linear, rho
+        self._anchor = hessian.solve(linear, rho)
+        if rho < 1e-3 * hessian.typical:
+            self._anchor += hessian.solve(linear - hessian.apply(self._anchor) - rho * self._anchor, rho)
 
 
 def splitting_for(problem: Problem) -> Splitting:
     parts = problem.penalty.parts
     has_prox = problem.penalty.has_prox and not any(part.terms and part.quadratic.is_coupled for part in parts)
     n_shared = sum(part.is_shared for part in parts)
-    has_solve = n_shared == 0 or (n_shared < len(parts) and isinstance(problem.quadratic.hessian, Grams))
+    has_solve = n_shared == 0 or (n_shared < len(parts) and problem.quadratic.hessian.has_stiffness)
     return TwoBlocks(problem) if has_prox and has_solve else Consensus(problem)
 
 
@@ -66,11 +71,10 @@ class TwoBlocks(Splitting):
         super().set_rho(rho)
         # Parts that add up act as springs in series.
         own_give, shared_give = (1 / rho[~self.is_shared]).sum(), (1 / rho[self.is_shared]).sum()
-        self.own_rho, self.shares = float(1 / own_give), 1 / rho / np.where(self.is_shared, shared_give, own_give)
+        self._set_fit_rho(float(1 / own_give))
+        self.shares = 1 / rho / np.where(self.is_shared, shared_give, own_give)
         if self.is_shared.any():
-            hessian = self.fit.hessian
-            assert isinstance(hessian, Grams)
-            stiffness = hessian.with_spectrum(hessian.spectrum[0] * hessian.inverse_spectrum(self.own_rho)).mean(axis=0)
+            stiffness = self.fit.hessian.stiffness(self.fit_rho)
             give = shared_give / own_give
             self.mean_response = give * np.linalg.inv(np.eye(len(stiffness)) + give * stiffness)
 
@@ -81,25 +85,27 @@ class TwoBlocks(Splitting):
     def prox(self, s: Array) -> Array:
         alpha = self.problem.alpha
         if len(self.blocks) == 1:
-            return self.proxes[0](s, alpha / self.own_rho)
-        return np.hstack(
+            return self.proxes[0](s, alpha / self.fit_rho)
+        return side_by_side(
             [prox(s[:, at], alpha / rho) for prox, at, rho in zip(self.proxes, self.blocks, self.rho, strict=True)]
         )
 
     def solve(self, reflected: Array) -> Array:
         if len(self.blocks) == 1:
-            return self._fit_prox(reflected, self.own_rho)
+            return self._fit_prox(reflected)
         total = self.penalty.push(reflected)
-        own_move = shared_move = self._fit_prox(total, self.own_rho) - total
+        own_move = shared_move = self._fit_prox(total) - total
         if self.is_shared.any():
             shared_move = self.mean_response @ self.tied.pull(own_move)
             total = total + self.tied.push(shared_move)
-            own_move = self._fit_prox(total, self.own_rho) - total
+            own_move = self._fit_prox(total) - total
         moves = zip(self.is_shared, self.shares, strict=True)
-        return reflected + np.hstack([share * (shared_move if is_shared else own_move) for is_shared, share in moves])
+        return reflected + side_by_side(
+            [share * (shared_move if is_shared else own_move) for is_shared, share in moves]
+        )
 
-    def state(self, s: Array, z: Array) -> State:
-        return State(z)
+    def state(self, s: Array, z: Array, x: Array) -> State:
+        return State(z, witness=self.penalty.push(x))
 
 
 class Consensus(Splitting):
@@ -107,27 +113,20 @@ class Consensus(Splitting):
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
-        identity = sparse.eye_array(self.penalty.width, format="csc")
-        maps = [self.penalty.loading] + [
-            identity[:, columns] if term.operator is None else identity[:, columns] @ term.operator
-            for columns, term in self.penalty.terms
-        ]
-        self.blocks = [slice(*ends) for ends in pairwise(accumulate((each.shape[1] for each in maps), initial=0))]
-        self.maps = sparse.hstack(maps, format="csr")
-        self.copier = quickest_form(self.maps)
-        forms = [part.quadratic for part in self.penalty.parts]
-        self.local = 2 * problem.alpha * sparse.block_diag([form.local for form in forms], format="csr")
-        self.factor = np.sqrt(2 * problem.alpha) * block_diag(*(form.factor for form in forms))
+        self.products, self.local, factor = self.penalty.task_side
+        self.factor = np.sqrt(2 * problem.alpha) * factor
+        widths = [copy.shape[1] for copy in self._copies(np.zeros((1, self.penalty.width)))]
+        self.blocks = [slice(*ends) for ends in pairwise(accumulate(widths, initial=0))]
 
     def set_rho(self, rho: Array) -> None:
         super().set_rho(rho)
-        weighted = (self.maps * self.column_rho).tocsr()
-        nudge = 1e-14 * rho.max() * sparse.eye_array(self.penalty.width)  # two free parts would make it singular
-        self.system = TaskSystem(weighted @ self.maps.T + self.local + nudge, self.factor)
-        self.gatherer = quickest_form(weighted).T
+        self._set_fit_rho(float(rho[0]))
+        weights = [*rho, 1e-14 * rho.max()]  # without the last, two free parts would make it singular
+        copies = sum(weight * product for weight, product in zip(weights, self.products, strict=True))
+        self.system = TaskSystem(copies + 2 * self.problem.alpha * self.local, self.factor)
 
     def begin(self, start: State) -> Array:
-        self.V, s = start.V, start.V @ self.copier
+        self.V, s = start.V, side_by_side(self._copies(start.V)).copy()
         s[:, self.blocks[0]] += self.problem.point(start).gradient / self.rho[0]
         if start.multipliers and [Y.shape for _, Y in start.multipliers] == [s[:, at].shape for at in self.blocks[1:]]:
             for block, rho, (_, Y) in zip(self.blocks[1:], self.rho[1:], start.multipliers, strict=True):
@@ -137,13 +136,19 @@ class Consensus(Splitting):
     def prox(self, s: Array) -> Array:
         terms = zip(self.blocks[1:], self.rho[1:], self.penalty.terms, strict=True)
         proxes = [term.prox(s[:, block], self.problem.alpha / rho) for block, rho, (_, term) in terms]
-        return np.hstack([self._fit_prox(s[:, self.blocks[0]], self.rho[0]), *proxes])
+        return side_by_side([self._fit_prox(s[:, self.blocks[0]]), *proxes])
 
     def solve(self, reflected: Array) -> Array:
-        self.V = self.system.solve(reflected @ self.gatherer)
-        return self.V @ self.copier
+        gathered = self.penalty.pull(self.fit_rho * reflected[:, self.blocks[0]])
+        for block, rho, (columns, term) in zip(self.blocks[1:], self.rho[1:], self.penalty.terms, strict=True):
+            gathered[:, columns] += rho * term.pull(reflected[:, block])
+        self.V = self.system.solve(gathered)
+        return side_by_side(self._copies(self.V))
 
-    def state(self, s: Array, z: Array) -> State:
+    def _copies(self, V: Array) -> list[Array]:
+        return [self.penalty.push(V), *(term.push(V[:, columns]) for columns, term in self.penalty.terms)]
+
+    def state(self, s: Array, z: Array, x: Array) -> State:
         V, first = self.V.copy(), 1
         for columns, part in zip(self.penalty.columns, self.penalty.parts, strict=True):
             if part.main is not None:
@@ -152,4 +157,6 @@ class Consensus(Splitting):
                 V[:, columns] = z[:, self.blocks[first + part.main]] * np.all(plain, axis=0)
             first += len(part.terms)
         multipliers = (s - z) * (self.column_rho / (self.problem.alpha or 1.0))
-        return State(V, [(z[:, block], multipliers[:, block]) for block in self.blocks[1:]])
+        return State(
+            V, [(z[:, block], multipliers[:, block]) for block in self.blocks[1:]], witness=z[:, self.blocks[0]]
+        )

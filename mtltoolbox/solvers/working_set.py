@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mtltoolbox.data.arrays import row_norms
+from mtltoolbox.data.arrays import Array, row_norms
 from mtltoolbox.data.maps import embed
 from mtltoolbox.problem import Problem, State
 from mtltoolbox.solvers.base import Iteration
@@ -21,7 +21,7 @@ def suits_working_sets(problem: Problem) -> bool:
         problem.fit.shape[0] >= _FEWEST_FEATURES
         and penalty.has_prox
         and penalty.is_row_separable
-        and all(part.terms and part.terms[0].function.is_norm for part in penalty.parts)
+        and all(part.terms and not part.terms[0].function.is_constraint for part in penalty.parts)
     )
 
 
@@ -30,7 +30,7 @@ def working_sets(problem: Problem, state: State, iterate: Iteration) -> Iterator
     while True:
         objective, _, error = problem.assess(state)
         active = row_norms(state.V) > 0
-        urge = row_norms(problem.prox(problem.penalty.pull(problem.point(state).gradient), _MARGIN))  # norms are even
+        urge = _urges(problem, state, _MARGIN)
         candidates = np.flatnonzero((urge > 0) & ~active)
         room = max(2 * int(active.sum()), 50)
         enough = 0.5 * problem.tolerance(objective)
@@ -45,9 +45,18 @@ def working_sets(problem: Problem, state: State, iterate: Iteration) -> Iterator
             return
         rows = np.flatnonzero(active)
         start = State(state.V[rows], memory=state.memory)
-        solved = solve_subproblem(problem.subproblem(problem.fit.restrict(rows), enough), iterate, start)
+        restricted = problem.subproblem(problem.fit.restrict(rows), enough, problem.penalty.restrict(rows))
+        solved = solve_subproblem(restricted, iterate, start)
         if np.array_equal(solved.V, start.V):
             yield from iterate(problem, state)
             return
         state = State(embed(solved.V, rows, n_features), memory=solved.memory)
+        if not problem.fit.is_quadratic and solved.residual is not None:
+            state.residual = None if _urges(problem, state, 1.0)[~active].any() else solved.residual
+        state.witness = None if solved.witness is None else embed(solved.witness, rows, n_features)
         yield state
+
+
+def _urges(problem: Problem, state: State, share: float) -> Array:
+    """For rows that are zero, how far each would move at this share of alpha."""
+    return row_norms(problem.prox(problem.penalty.pull(-problem.point(state).gradient), share))

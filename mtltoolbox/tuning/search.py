@@ -179,6 +179,7 @@ class _Search:
         problems = [fold.training.problem(*candidate) for fold in self.folds]
         for problem in problems:
             problem.tol = problem.tol if problem.is_convex else max(problem.tol, _NON_CONVEX_TOL)
+            problem.heeds_witness = problem.fit.is_quadratic
         return Trail(self.folds, problems, Ladder.of(self.whole.problem(*candidate), self.plan.alphas), self.run_jobs)
 
     def _record(self, values: dict[str, Any], trail: Trail) -> None:

@@ -33,6 +33,9 @@ class VarianceRatio:
 Pooling = float | VarianceRatio
 #: Pseudo-rows for a task whose intercept would otherwise be infinite or undefined.
 _LEAST_POOLING = 0.1
+#: Unpenalized coefficients for half the rows separate any classes (Cover 1965), and then there is no optimum. With
+#: more features than this, following the fit towards infinity would take minutes.
+_MOST_FREE = 200
 
 
 @dataclass(frozen=True)
@@ -84,7 +87,15 @@ class Training:
     def problem(self, regularizer: Regularizer, pooling: Pooling) -> Problem:
         bound = self.setup.control.constrain(bind(regularizer, self.context), regularizer.name)
         fit = self._data_fit(self.pseudo_rows(regularizer, pooling), regularizer.intercepts == "equal")
-        return Problem(fit, bound, self.context, self.setup.tol)
+        problem = Problem(fit, bound, self.context, self.setup.tol)
+        if problem.is_convex and not fit.is_quadratic and fit.shape[0] > _MOST_FREE:
+            n_free, n_rows = fit.shape[0] * problem.penalty.null_space.shape[1], self.task_size * fit.shape[1]
+            if 2 * n_free > n_rows:
+                raise NotApplicable(
+                    f"{regularizer.name} leaves {n_free:,} coefficients unpenalized, which is too many for the "
+                    f"{self.setup.loss.name} loss on {n_rows:,.0f} rows. Take a method that penalizes them all."
+                )
+        return problem
 
     def solve(self, problem: Problem, start: State | None = None) -> tuple[State, Solution]:
         return solve(problem, self.setup.choose(problem), start, self.setup.max_iter)

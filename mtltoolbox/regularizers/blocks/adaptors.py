@@ -20,6 +20,9 @@ class Chained(Convex):
         self.is_norm = any(weight > 0 and function.is_norm for weight, function in steps)
         self.is_row_separable = all(function.is_row_separable for _, function in steps)
 
+    def restrict(self, rows: Array) -> Convex:
+        return Chained([(weight, function.restrict(rows)) for weight, function in self.steps])
+
     def value(self, W: Array) -> float:
         return sum(weight * function.value(W) for weight, function in self.steps)
 
@@ -59,6 +62,7 @@ class ByGroup(Convex):
     def __init__(self, function: Convex, groups: Array) -> None:
         self.function = function
         self.groups = groups
+        self.is_rotation_invariant = function.is_rotation_invariant
         self._members = [np.flatnonzero(groups == group) for group in np.unique(groups)]
 
     def value(self, W: Array) -> float:

@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from mtltoolbox.data.arrays import Array
+from mtltoolbox.data.arrays import Array, quotient
 from mtltoolbox.data.tasks import Labels
 from mtltoolbox.regularizers.base import Convex
-from mtltoolbox.regularizers.blocks.sparse_group import shrinkage
 
 
 def read_groups(groups: Any, labels: Labels) -> Array:
@@ -43,7 +42,8 @@ class GroupNorms(Convex):
         return float((self._weights * self._norms(W)).sum())
 
     def prox(self, V: Array, step: float) -> Array:
-        return V * shrinkage(self._norms(V), step * self._weights)[self.groups]
+        norms = self._norms(V)
+        return V * quotient(np.maximum(norms - step * self._weights, 0), norms)[self.groups]
 
     def dual_norm(self, S: Array) -> float:
         return float((self._norms(S) / self._weights).max())

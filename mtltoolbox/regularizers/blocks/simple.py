@@ -1,11 +1,11 @@
-"""The ridge, non-negativity, and the base of norms that act row by row."""
+"""The ridge, non-negativity, the sum of the tasks' lengths, and the base of norms that act row by row."""
 
 from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
 
-from mtltoolbox.data.arrays import Array, inner
+from mtltoolbox.data.arrays import Array, inner, row_norms
 from mtltoolbox.data.sweeps import ROW_RULE, RowRule
 from mtltoolbox.jit import kernel
 from mtltoolbox.regularizers.base import Convex
@@ -48,12 +48,34 @@ class NonNegative(Convex):
         return np.maximum(V, self._floor)
 
     def row_rule(self, strength: float, n_features: int) -> RowRule:
-        return RowRule(_clip_row, np.zeros((n_features, 1)) + self._floor)
+        floors = np.zeros((n_features, 1)) + self._floor
+        return RowRule(_clip_row, floors, slopes=np.where(floors == 0, [-np.inf, 0.0], 0.0))
 
     def cvxpy(self, W: Any) -> Any:
         import cvxpy as cp
 
         return cp.transforms.indicator([(W if self.rows is None else W[np.flatnonzero(self.rows)]) >= 0])
+
+
+class TaskNorms(Convex):
+    """Σ_t ‖w_t‖₂"""
+
+    is_norm = is_rotation_invariant = True
+
+    def value(self, W: Array) -> float:
+        return float(row_norms(W.T).sum())
+
+    def prox(self, V: Array, step: float) -> Array:
+        norms = row_norms(V.T)
+        return V * (np.maximum(norms - step, 0) / np.maximum(norms, 1e-300))
+
+    def dual_norm(self, S: Array) -> float:
+        return float(row_norms(S.T).max())
+
+    def cvxpy(self, W: Any) -> Any:
+        import cvxpy as cp
+
+        return cp.sum(cp.norm(W, 2, axis=0))
 
 
 class RowNorm(Convex, ABC):

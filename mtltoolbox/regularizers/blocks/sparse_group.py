@@ -4,27 +4,23 @@ from typing import Any
 
 import numpy as np
 
-from mtltoolbox.data.arrays import Array, quotient, row_norms
+from mtltoolbox.data.arrays import Array, row_norms
 from mtltoolbox.data.sweeps import ROW_RULE, RowRule
 from mtltoolbox.jit import kernel
 from mtltoolbox.regularizers.base import Convex
 from mtltoolbox.regularizers.blocks.simple import RowNorm
 
 
-def soft_threshold(V: Array, threshold: float | Array) -> Array:
-    return V - np.minimum(np.maximum(V, -threshold), threshold)
-
-
-def shrinkage(norms: Array, threshold: float | Array) -> Array:
-    """The factor by which the prox of a Euclidean norm multiplies vectors of these lengths."""
-    return quotient(np.maximum(norms - threshold, 0), norms)
+def shrink(V: Array, l1: float | Array, l2: float) -> Array:
+    """The prox of l1·‖row‖₁ + l2·‖row‖₂ on each row. `l1` may differ from row to row."""
+    return _shrink(np.ascontiguousarray(V), np.array(l1, float, ndmin=1), float(l2))
 
 
 def sparse_group_rule(l1: float | Array, l2: float, n_features: int) -> RowRule:
     """The rule of l1·‖row‖₁ + l2·‖row‖₂."""
     parameters = np.empty((n_features, 2))
     parameters[:, 0], parameters[:, 1] = l1, l2
-    return RowRule(_sparse_group_row, parameters)
+    return RowRule(_sparse_group_row, parameters, slopes=None if l2 else parameters[:, :1] * [-1.0, 1.0])
 
 
 class SparseGroup(RowNorm):
@@ -37,8 +33,7 @@ class SparseGroup(RowNorm):
         return row_norms(W) + self.l1 * np.abs(W).sum(axis=1)
 
     def prox(self, V: Array, step: float) -> Array:
-        V = soft_threshold(V, step * self.l1)
-        return V * shrinkage(row_norms(V), step)[:, None]
+        return shrink(V, step * self.l1, step)
 
     def row_rule(self, strength: float, n_features: int) -> RowRule:
         return sparse_group_rule(strength * self.l1, strength, n_features)
@@ -52,15 +47,20 @@ class SparseGroup(RowNorm):
 class WeightedL1(Convex):
     """Σ_j weights_j·‖w^j‖₁"""
 
+    is_row_separable = True
+
     def __init__(self, weights: Array) -> None:
         self.weights = weights
         self.is_norm = bool((weights > 0).all())
+
+    def restrict(self, rows: Array) -> Convex:
+        return WeightedL1(self.weights[rows])
 
     def value(self, W: Array) -> float:
         return float(self.weights @ np.abs(W).sum(axis=1))
 
     def prox(self, V: Array, step: float) -> Array:
-        return soft_threshold(V, step * self.weights[:, None])
+        return shrink(V, step * self.weights, 0.0)
 
     def dual_norm(self, S: Array) -> float:
         return float((np.abs(S).max(axis=1) / self.weights).max())
@@ -75,6 +75,22 @@ class WeightedL1(Convex):
         held = self.weights > 1e8
         total = np.where(held, 0, self.weights) @ cp.sum(cp.abs(W), axis=1)
         return total + cp.transforms.indicator([W[held] == 0]) if held.any() else total
+
+
+@kernel()
+def _shrink(V: Array, l1: Array, l2: float) -> Array:
+    result = np.empty(V.shape)
+    for j in range(len(V)):
+        threshold, square = l1[j if len(l1) > 1 else 0], 0.0
+        for t in range(V.shape[1]):
+            entry = V[j, t] - min(max(V[j, t], -threshold), threshold)
+            result[j, t] = entry
+            square += entry * entry
+        if l2 > 0:
+            share = max(1 - l2 / np.sqrt(square), 0.0)
+            for t in range(V.shape[1]):
+                result[j, t] *= share
+    return result
 
 
 @kernel(ROW_RULE)

@@ -28,6 +28,8 @@ def common_threshold(values: Array, slack: float, budget: float = 0.0) -> Array:
 class Spectral(Convex, ABC):
     """A symmetric function of the singular values, which are handed over in falling order."""
 
+    is_rotation_invariant = True
+
     @abstractmethod
     def spectrum_value(self, values: Array) -> float: ...
 

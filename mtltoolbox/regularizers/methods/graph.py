@@ -82,7 +82,7 @@ class GraphFused(_OnGraph):
 
 def read_edges(edges: Any, context: Context, method: str) -> Edges:
     """Each linked pair once: the first tasks, the second tasks and the weights."""
-    first, second, weights = _nearest(context) if edges is None else _given(edges, context, method)
+    first, second, weights = context.once(_nearest) if edges is None else _given(edges, context, method)
     if not np.isfinite(weights).all():
         raise ValueError(f"{method}: the weights of edges must be finite numbers.")
     kept = (first != second) & (weights != 0)

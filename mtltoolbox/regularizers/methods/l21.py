@@ -7,7 +7,7 @@ from mtltoolbox.data.sweeps import RowRule
 from mtltoolbox.regularizers.base import Grid, Regularizer
 from mtltoolbox.regularizers.blocks.feature_groups import GroupNorms, read_groups
 from mtltoolbox.regularizers.blocks.simple import Ridge, RowNorm
-from mtltoolbox.regularizers.blocks.sparse_group import SparseGroup, shrinkage, sparse_group_rule
+from mtltoolbox.regularizers.blocks.sparse_group import SparseGroup, shrink, sparse_group_rule
 from mtltoolbox.regularizers.context import Context
 
 
@@ -29,7 +29,7 @@ class L21(RowNorm):
         return row_norms(W)
 
     def prox(self, V: Array, step: float) -> Array:
-        return V * shrinkage(row_norms(V), step)[:, None]
+        return shrink(V, 0.0, step)
 
     def dual_norm(self, S: Array) -> float:
         return float(row_norms(S).max())

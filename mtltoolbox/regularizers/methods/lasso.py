@@ -9,7 +9,7 @@ from mtltoolbox.data.sweeps import RowRule
 from mtltoolbox.regularizers.base import Regularizer
 from mtltoolbox.regularizers.blocks.feature_groups import GroupNorms, read_groups
 from mtltoolbox.regularizers.blocks.simple import RowNorm
-from mtltoolbox.regularizers.blocks.sparse_group import soft_threshold, sparse_group_rule
+from mtltoolbox.regularizers.blocks.sparse_group import shrink, sparse_group_rule
 from mtltoolbox.regularizers.context import Context
 
 
@@ -31,7 +31,7 @@ class Lasso(RowNorm):
         return np.abs(W).sum(axis=1)
 
     def prox(self, V: Array, step: float) -> Array:
-        return soft_threshold(V, step)
+        return shrink(V, step, 0.0)
 
     def dual_norm(self, S: Array) -> float:
         return float(max(S.max(), -S.min()))

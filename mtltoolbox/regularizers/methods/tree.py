@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.cluster import hierarchy
 
 from mtltoolbox.data.arrays import Array
 from mtltoolbox.jit import kernel
@@ -42,12 +43,10 @@ class Tree(Regularizer):
         return {"support": fitted.support(fitted.W), "nodes": nodes}
 
     def _from_linkage(self, context: Context) -> tuple[Array, Array]:
-        from scipy.cluster import hierarchy
-
         n_tasks = context.n_tasks
         parents, heights = np.full(2 * n_tasks - 1, -1), np.zeros(2 * n_tasks - 1)
         if n_tasks > 1:
-            links = hierarchy.linkage(context.pilot.T, "average") if self.tree is None else self.tree
+            links = context.once(_pilot_linkage) if self.tree is None else self.tree
             if links.shape != (n_tasks - 1, 4) or not hierarchy.is_valid_linkage(links):
                 raise ValueError(f"tree: an array must be a SciPy linkage of the {n_tasks} tasks.")
             parents[links[:, :2].astype(int)] = n_tasks + np.arange(n_tasks - 1)[:, None]
@@ -72,6 +71,10 @@ class Tree(Regularizer):
         for family, children in enumerate(families):
             parents[[n_tasks + child if child >= 0 else positions[-child - 1] for child in children]] = n_tasks + family
         return parents, np.where(np.arange(len(parents)) < n_tasks, 0.0, 0.5)
+
+
+def _pilot_linkage(context: Context) -> Array:
+    return hierarchy.linkage(context.pilot.T, "average")
 
 
 class NestedGroups(RowNorm):

@@ -1,0 +1,90 @@
+"""Problems whose tasks have fewer rows than features, where the solvers take their shortcuts."""
+
+import cvxpy as cp
+import numpy as np
+import pytest
+from formulas import N_TASKS, PENALTIES
+from problems import bare, make_case
+from solvers.checks import ALPHA, check_solvers, optimum
+
+import mtltoolbox as mtl
+from mtltoolbox.data.batched import invert_by_task
+from mtltoolbox.data.pivoting import pivot
+from mtltoolbox.regularizers.blocks.adaptors import Chained
+from mtltoolbox.regularizers.blocks.sparse_group import WeightedL1
+from mtltoolbox.regularizers.blocks.total_variation import TotalVariation
+
+
+@pytest.mark.parametrize(("n_tasks", "size"), [(1, 3), (50, 7), (3, 90)])
+def test_inverses_are_numpys(n_tasks, size):
+    rng = np.random.default_rng(0)
+    X, shifts = rng.normal(size=(n_tasks, 5, size)), rng.uniform(0.1, 1, n_tasks)
+    X[0, :, size // 2 :] = 0
+    grams = X.transpose(0, 2, 1) @ X
+    expected = np.linalg.inv(grams + shifts[:, None, None] * np.eye(size))
+    assert invert_by_task(grams, shifts) == pytest.approx(expected, abs=1e-10)
+
+
+@pytest.mark.parametrize("ridge", [0.0, 0.3])
+@pytest.mark.parametrize("n_rows", [2, 6, 30])
+def test_pivoting_reaches_cvxpys_optimum_in_one_call(n_rows, ridge):
+    rng = np.random.default_rng(n_rows)
+    X, y, start = rng.normal(size=(20, n_rows, 9)), rng.normal(size=(20, n_rows)), rng.uniform(size=(9, 20))
+    X[:, :, 3], X[::2, :, 4] = X[:, :, 2], 0
+    slopes = np.array([[0, 0], [-np.inf, 0], *[[-0.2, 0.2]] * 7])
+    gradient = np.einsum("tij,ti->jt", X, np.einsum("tij,jt->ti", X, start) - y)
+    found = pivot(X.transpose(0, 2, 1) @ X, slopes, ridge, gradient, start)
+
+    W = cp.Variable(start.shape)
+    cost = sum(cp.sum_squares(X[t] @ W[:, t] - y[t]) for t in range(20)) / 2
+    cost += 0.2 * cp.sum(cp.abs(W[2:])) + ridge / 2 * cp.sum_squares(W)
+    best = cp.Problem(cp.Minimize(cost), [W[1] >= 0]).solve("CLARABEL")
+    W.value = found
+    assert (found[1] >= 0).all()
+    assert cost.value == pytest.approx(best, rel=1e-7)
+
+
+@pytest.mark.parametrize("loss", ["squared", "logistic"])
+@pytest.mark.parametrize("design", ["dense", "holes"])
+@pytest.mark.parametrize("name", ["lasso", "shared_lasso", "graph", "robust_l21"])
+def test_far_more_features_than_rows(name, design, loss):
+    params, penalty = PENALTIES[name][0]
+    case = make_case(design, loss, n_features=170, n_rows=8)
+    check_solvers(case, mtl.get_regularizer(name, **params), loss, optimum(case, loss, penalty, n_features=170))
+
+
+@pytest.mark.parametrize("design", ["dense", "holes"])
+def test_trace_in_the_span_of_the_rows_meets_the_conditions_for_an_optimum(design):
+    case = make_case(design, n_features=400, n_rows=8)
+    model = case.fit(bare("trace", alpha=ALPHA, tol=1e-10))
+    assert model.pose(case.X, case.y)[1].fit.in_row_span is not None
+    fits = zip(case.tasks, model.coef_, model.intercept_, strict=True)
+    pull = np.array([X.T @ (weights * (y - X @ w - b)) for (X, y, weights), w, b in fits])
+    pull /= np.mean([weights.sum() for *_, weights in case.tasks])
+    assert np.linalg.norm(pull, 2) == pytest.approx(ALPHA, rel=1e-6)
+    assert np.vdot(pull, model.coef_) == pytest.approx(ALPHA * np.linalg.norm(model.coef_, "nuc"), rel=1e-6)
+
+
+@pytest.mark.parametrize("loss", ["squared", "logistic"])
+@pytest.mark.parametrize("fuse", [0.0, 0.5])
+def test_working_sets_keep_each_rows_own_weight(fuse, loss):
+    case, weights = make_case("dense", loss, n_features=120, n_rows=30), np.linspace(0, 12, 120)
+    sparse = WeightedL1(weights)
+    regularizer = Chained([(fuse, TotalVariation(np.arange(N_TASKS))), (1.0, sparse)]) if fuse else sparse
+
+    def penalty(W):
+        return weights @ cp.sum(cp.abs(W), axis=1) + fuse * cp.sum(cp.abs(cp.diff(W, axis=1)))
+
+    check_solvers(case, regularizer, loss, optimum(case, loss, penalty, n_features=120), has_gap=False)
+
+
+def test_a_free_mean_may_fit_the_rows_exactly():
+    case = make_case("dense", n_features=2500, n_rows=8)
+    model = case.fit(bare("robust_mean", alpha=ALPHA))
+    assert model.solution_.converged
+    assert np.concatenate(model.predict(case.X)) == pytest.approx(np.concatenate(case.y), abs=1e-4)
+
+
+def test_a_free_mean_that_would_separate_the_classes_is_refused():
+    with pytest.raises(mtl.NotApplicable, match="leaves 300 coefficients unpenalized"):
+        make_case("dense", "logistic", n_features=300, n_rows=8).fit(bare("robust_mean", "logistic", alpha=ALPHA))
