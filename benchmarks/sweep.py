@@ -84,7 +84,7 @@ def attempt(run, limit):
         try:
             with time_limit(limit):
                 took = timed(run)[0]
-        except (TimeoutError, SystemError):  # the second is how numba passes on the first
+        except (TimeoutError, SystemError, TypeError):
             took = np.inf
     return took, not any(issubclass(warning.category, ConvergenceWarning) for warning in caught)
 

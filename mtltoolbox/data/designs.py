@@ -91,8 +91,12 @@ class Design(ABC):
         return np.repeat(by_task, self.sizes)
 
     @cached_property
+    def as_one_task(self) -> "Design":
+        return self.merged()
+
+    @cached_property
     def squared(self) -> "Design":
-        return self.with_matrix(self.X * self.X)
+        return self.with_matrix(self.X.power(2) if self.is_sparse else self.X * self.X)
 
     @cached_property
     def blocks(self) -> Matrix:

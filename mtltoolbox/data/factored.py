@@ -98,6 +98,9 @@ class Factored(Hessian):
         restricted = Factored(design, None if self.unweighted else self.weights, self.centre)
         return restricted._grams if prefers_grams(design, self.weights, reused=False) else restricted
 
+    def tied(self) -> Hessian:
+        return _Tied(self)
+
     def sweep(self, rule: RowRule, gradient: Array, iterates: Array) -> None:
         if columns := self.design.block_columns:
             gradient = np.ascontiguousarray(gradient)
@@ -182,3 +185,16 @@ class Factored(Hessian):
                 design = design.with_matrix(design.X.astype(np.float32))
             panels.append((rows, design, grams))
         return panels
+
+
+class _Tied(Hessian):
+    """The mean of the tasks' matrices, from products with all rows as one task."""
+
+    def __init__(self, by_task: Factored) -> None:
+        self.by_task, self.merged, self.shape = by_task, by_task.design.as_one_task, (by_task.shape[0], 1)
+
+    def apply(self, W: Array) -> Array:
+        return self.merged.correlate(self.by_task._weigh(self.merged.predict(W))) / self.by_task.shape[1]
+
+    def diagonal(self) -> Array:
+        return self.by_task.diagonal().mean(axis=1, keepdims=True)

@@ -55,9 +55,6 @@ class QuadraticForm:
 
     def couple(self, W: Array) -> Array:
         """W times the coupling."""
-        return W @ self._dense_coupling if self.size <= _FEW_TASKS else self._couple(W)
-
-    def _couple(self, W: Array) -> Array:
         product = np.zeros(W.shape) if self.links is None else self._link_products.push(W)
         for weight, basis in self.subspaces:
             product += weight * (W - (W @ basis) @ basis.T)
@@ -65,7 +62,9 @@ class QuadraticForm:
 
     def apply(self, W: Array) -> Array:
         """W·Q, which is half the gradient."""
-        return self.ridge * W + self.couple(W) if self.is_coupled else self.ridge * W
+        if not self.is_coupled:
+            return self.ridge * W
+        return W @ self._matrix if self.size <= _FEW_TASKS else self.ridge * W + self.couple(W)
 
     def prox(self, V: Array, step: float) -> Array:
         if not self.is_coupled or step == 0:
@@ -139,11 +138,13 @@ class QuadraticForm:
         return block.T @ vectors[:, values < 1e-12 * coupling.norm]
 
     def _off_subspaces(self, W: Any) -> list[tuple[float, Any]]:
+        if self.size <= _FEW_TASKS:
+            return [(weight, W @ (np.eye(self.size) - basis @ basis.T)) for weight, basis in self.subspaces]
         return [(weight, W - (W @ basis) @ basis.T) for weight, basis in self.subspaces]
 
     @cached_property
-    def _dense_coupling(self) -> Array:
-        return self._couple(np.eye(self.size))
+    def _matrix(self) -> Array:
+        return self.ridge * np.eye(self.size) + self.couple(np.eye(self.size))
 
     @cached_property
     def _links(self) -> TaskOperator:

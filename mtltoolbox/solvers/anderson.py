@@ -22,7 +22,8 @@ def extrapolate(iterates: Array) -> Array | None:
 class Anderson:
     """Proposes each next point from the last few, and takes a proposal back if the step from it is longer."""
 
-    def __init__(self, weights: Array, size: int, relaxation: float, depth: int = 10) -> None:
+    def __init__(self, weights: Array, size: int, relaxation: float) -> None:
+        depth = 10 if size < 100_000 else 4  # a history that outgrows the cache costs more than it saves
         #: Of images and of steps.
         self.changes = np.empty((2, depth, size))
         self.products, self.relaxation = np.zeros((depth, depth)), relaxation

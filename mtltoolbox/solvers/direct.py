@@ -1,5 +1,6 @@
 """Quadratic penalties: one linear system."""
 
+from collections import deque
 from collections.abc import Callable, Iterator
 from itertools import islice
 
@@ -37,17 +38,20 @@ class Direct(QuadraticSolver):
     def minimise(self, problem: Problem, start: State) -> Iterator[State]:
         point, form, strength = problem.point(start), problem.penalty.parts[0].quadratic, 2 * problem.alpha
         precondition, is_exact = _preconditioner(point.hessian, form, strength)
-        steps = conjugate_gradients(
-            lambda W: point.hessian.apply(W) + strength * form.apply(W),
-            -point.gradient - strength * form.apply(start.V),
-            precondition,
-        )
-        while batch := [move for move, _ in islice(steps, 1 if is_exact else 5)]:
-            yield State(start.V + batch[-1])
+
+        def apply(W: Array) -> Array:
+            image = form.apply(W)
+            image *= strength
+            image += point.hessian.apply(W)
+            return image
+
+        steps = conjugate_gradients(apply, -point.gradient - strength * form.apply(start.V), precondition)
+        while last := deque(islice(steps, 1 if is_exact else 5), maxlen=1):
+            yield State(start.V + last[0][0])
 
 
 def _preconditioner(hessian: Hessian, form: QuadraticForm, strength: float) -> tuple[Callable[[Array], Array], bool]:
-    """An approximate inverse of the system, and whether it is exact."""
+    """An approximate inverse of the system, up to a factor, and whether it is exact."""
     shifts = strength * form.diagonal
     if isinstance(hessian, Grams):
         factor = np.sqrt(strength) * _low_rank_part(form)
@@ -56,7 +60,7 @@ def _preconditioner(hessian: Hessian, form: QuadraticForm, strength: float) -> t
         if factor.shape[1] * hessian.shape[0] <= _MOST_COUPLED_UNKNOWNS:
             return _woodbury(hessian, shifts, factor), form.links is None
     if form.is_coupled:
-        return lambda R: form.solve(R, hessian.typical / strength) / strength, False
+        return lambda R: form.solve(R, hessian.typical / strength), False
     if hessian.can_factorise and (strength == 0 or hessian.is_reused):
         return lambda R: hessian.solve(R, shifts[0]), True
     scale = quotient(1.0, hessian.diagonal() + shifts)
