@@ -1,6 +1,7 @@
 """Text and numbers on their way to a screen or a page."""
 
 import math
+from collections.abc import Iterable, Mapping
 
 
 def printable(text: object) -> str:
@@ -10,6 +11,17 @@ def printable(text: object) -> str:
 
 def one_line(text: object) -> str:
     return printable(" ".join(str(text).split()))
+
+
+def listed(values: Iterable[object], most: int = 10) -> str:
+    texts = [str(value) for value in values]
+    return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
+
+
+def imputation_note(counts: Mapping[str, int], rows: str) -> str:
+    """For the number of empty cells in each column, and the rows that their filling came from."""
+    columns = listed(f"{name} ({count})" for name, count in counts.items())
+    return f"Imputed {sum(counts.values()):,} empty cells from {rows}: {columns}."
 
 
 def four_figures(value: float) -> str:

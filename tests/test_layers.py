@@ -9,8 +9,8 @@ import mtltoolbox
 
 ROOT = Path(mtltoolbox.__file__).parent
 #: Each may import only those before it.
-ORDER = """errors text jit component data losses regularizers problem solvers registry tuning scale estimators models
-datasets persistence stability plots comparison verification testing cli __main__ __init__""".split()  # noqa: SIM905
+ORDER = """errors text plain jit component data losses regularizers problem solvers registry tuning scale estimators
+models datasets persistence stability plots comparison verification testing cli __main__ __init__""".split()  # noqa: SIM905
 
 
 def test_no_module_imports_from_a_layer_above_it():

@@ -9,13 +9,12 @@ import pandas as pd
 import typer
 from sklearn.base import is_classifier
 
-from mtltoolbox.cli.messages import listed
 from mtltoolbox.cli.outputs import print_json
 from mtltoolbox.estimators.classifier import class_members
 from mtltoolbox.persistence.classes import Absent, known_classes
 from mtltoolbox.regularizers import Structure
 from mtltoolbox.regularizers.findings import LowRank
-from mtltoolbox.text import printable
+from mtltoolbox.text import listed, printable
 
 #: The most rows, columns and list entries that are printed; --json has them all.
 _ROWS, _COLUMNS, _ENTRIES = 24, 9, 20

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from mtltoolbox.cli.messages import listed, say
+from mtltoolbox.cli.messages import say
 from mtltoolbox.cli.options import AsJson, DataOptions, Folds, Jobs, Loss, Seed, takes_data
 from mtltoolbox.cli.outputs import check_outputs
+from mtltoolbox.text import imputation_note
 
 if TYPE_CHECKING:
     from mtltoolbox.cli.job import Job
@@ -63,9 +64,6 @@ def _refuse_unused(asked: dict[str, Any], model: Any, method: str) -> None:
 
 def _say_what_was_empty(schema: "Schema") -> None:
     if counts := schema.imputed_by_column():
-        say(
-            f"Imputed {sum(counts.values()):,} empty cells with the column's mean or commonest category: "
-            f"{listed(f'{name} ({count})' for name, count in counts.items())}."
-        )
+        say(imputation_note(counts, "the mean or commonest category of the other rows"))
     if schema.n_unobserved:
         say(f"{schema.n_unobserved:,} unobserved targets were not fitted.")

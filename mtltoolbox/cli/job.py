@@ -4,9 +4,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from mtltoolbox.comparison.methods import make_estimator, parse_method
 from mtltoolbox.data.inputs import Columns
 from mtltoolbox.estimators.base import TaskEstimator
+from mtltoolbox.estimators.naming import make_estimator, parse_method
 from mtltoolbox.registry import get_loss
 
 

@@ -1,7 +1,6 @@
 """`mtl list`"""
 
 import json
-import math
 import textwrap
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -44,10 +43,12 @@ def list_components(
 
 
 def _record(entry: "Entry") -> dict[str, Any]:
+    from mtltoolbox.plain import plain_data
     from mtltoolbox.verification.examples import solvers_taking
 
     parameters = {
-        name: "(required)" if name in entry.required else _plain(default) for name, default in entry.parameters.items()
+        name: "(required)" if name in entry.required else plain_data(default)
+        for name, default in entry.parameters.items()
     }
     record = {"name": entry.name, "origin": entry.origin, "formula": entry.formula, "parameters": parameters}
     if entry.kind not in ("loss", "regularizer"):
@@ -56,12 +57,6 @@ def _record(entry: "Entry") -> dict[str, Any]:
         return record | {"solvers": solvers_taking(entry)}
     except Exception as error:  # a plugin's fault must not end the list
         return record | {"solvers": None, "note": f"Solvers are unknown, as it could not be tried. {error}"}
-
-
-def _plain(value: Any) -> Any:
-    """As JSON can hold it."""
-    is_plain = value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value))
-    return value if is_plain else repr(value)
 
 
 def _lines(record: dict[str, Any]) -> list[str]:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from mtltoolbox import registry
 from mtltoolbox.cli.job import Job, read_settings
-from mtltoolbox.cli.messages import listed, say
+from mtltoolbox.cli.messages import say
 from mtltoolbox.cli.options import DataOptions, split_commas
 from mtltoolbox.comparison.methods import implied_kind
 from mtltoolbox.comparison.study import infer_kind
@@ -20,6 +20,7 @@ from mtltoolbox.data.files.names import name_key
 from mtltoolbox.data.inputs import Columns
 from mtltoolbox.data.inputs.cells import EMPTY, Cells, has_fractions, parse_numbers
 from mtltoolbox.errors import suggest
+from mtltoolbox.text import listed
 
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 #: A target with up to this many different whole numbers may be meant as classes.

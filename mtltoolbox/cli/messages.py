@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -27,11 +27,6 @@ _AS_FLAGS = {
 
 def say(text: object) -> None:
     typer.echo(printable(text), err=True)
-
-
-def listed(values: Iterable[object], most: int = 10) -> str:
-    texts = [str(value) for value in values]
-    return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
 
 
 def in_flags(message: object) -> str:

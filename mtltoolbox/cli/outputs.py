@@ -9,7 +9,7 @@ import typer
 
 
 def print_json(value: Any) -> None:
-    from mtltoolbox.comparison.plain import plain_data
+    from mtltoolbox.plain import plain_data
 
     typer.echo(json.dumps(plain_data(value), indent=2))
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mtltoolbox.cli.messages import listed, say
+from mtltoolbox.cli.messages import say
 from mtltoolbox.data.arrays import Array
 from mtltoolbox.data.files import ReadOptions, TaskArrays
 from mtltoolbox.data.files.names import ColumnNames
@@ -17,6 +17,7 @@ from mtltoolbox.data.inputs.cells import whole
 from mtltoolbox.data.inputs.schema import read_task_column
 from mtltoolbox.data.inputs.table import Table
 from mtltoolbox.persistence import ModelFile
+from mtltoolbox.text import imputation_note
 
 
 class Predictor:
@@ -86,8 +87,7 @@ class Predictor:
 
     def say_what_was_imputed(self) -> None:
         if counts := +self.imputed:
-            holed = listed(f"{name} ({count})" for name, count in counts.items())
-            say(f"Imputed {counts.total():,} empty cells from the fitted rows: {holed}.")
+            say(imputation_note(counts, "the fitted rows"))
 
     def _answers_by_task(self, X: pd.DataFrame, labels: pd.DataFrame) -> dict[str, Array]:
         """For a model that was fitted on a table for each task, and so expects one."""

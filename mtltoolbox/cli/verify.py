@@ -31,7 +31,7 @@ def verify(
     as_json: AsJson = False,
 ) -> None:
     """Check methods against cvxpy on your data or, with no data, check all that is installed. Exits 1 on a failure."""
-    from mtltoolbox.comparison.methods import split_methods
+    from mtltoolbox.estimators.naming import split_methods
 
     methods = [each for text in method or () for each in split_methods(text)]
     if data.is_given:

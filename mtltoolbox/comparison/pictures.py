@@ -13,8 +13,8 @@ from mtltoolbox.data.inputs import InputWarning
 from mtltoolbox.errors import NotApplicable
 from mtltoolbox.estimators.classifier import class_members
 from mtltoolbox.estimators.fitting import RegularizedEstimator
+from mtltoolbox.estimators.wrappers import final_step
 from mtltoolbox.plots.canvas import svg
-from mtltoolbox.plots.fitted import final_step
 from mtltoolbox.regularizers.methods.facets import OscarMtl
 
 if TYPE_CHECKING:

@@ -13,11 +13,11 @@ from mtltoolbox.comparison.exports import Exports
 from mtltoolbox.comparison.intervals import CONFIDENCE, corrected_error, corrected_interval, defined_mean
 from mtltoolbox.comparison.method_result import MethodResult
 from mtltoolbox.comparison.methods import BASELINES
-from mtltoolbox.comparison.plain import plain_data
 from mtltoolbox.comparison.study import Study
 from mtltoolbox.comparison.table import Table
 from mtltoolbox.comparison.trial import fit
 from mtltoolbox.data.arrays import Array
+from mtltoolbox.plain import plain_data
 from mtltoolbox.tuning.folds import Split
 from mtltoolbox.tuning.metrics import Metric
 

@@ -14,6 +14,7 @@ from mtltoolbox.data.inputs.columns import codes_for
 from mtltoolbox.data.inputs.reading import missing_codes
 from mtltoolbox.data.inputs.targets import Targets
 from mtltoolbox.data.tasks import TaskData
+from mtltoolbox.text import imputation_note
 from mtltoolbox.tuning.folds import Split, make_folds, make_splits
 
 KINDS = ("regression", "classification")
@@ -85,11 +86,7 @@ class Study:
     def notes(self) -> list[str]:
         notes = []
         if counts := self.schema.imputed_by_column():
-            holed = [f"{name} ({count})" for name, count in counts.items()]
-            notes.append(
-                f"Imputed {sum(counts.values())} empty cells from each split's training rows: "
-                f"{', '.join(holed[:10])}{', ...' if len(holed) > 10 else ''}."
-            )
+            notes.append(imputation_note(counts, "each split's training rows"))
         if self.schema.n_unobserved:
             notes.append(f"{self.schema.n_unobserved} unobserved targets were neither fitted nor scored.")
         return notes

@@ -11,12 +11,13 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
 from mtltoolbox.comparison.methods import own_estimators
-from mtltoolbox.comparison.plain import plain_data
 from mtltoolbox.comparison.study import Study
 from mtltoolbox.data.arrays import Array
 from mtltoolbox.data.inputs import InputWarning
 from mtltoolbox.errors import NotApplicable
 from mtltoolbox.estimators.classifier import class_members
+from mtltoolbox.estimators.wrappers import wrapped
+from mtltoolbox.plain import plain_data
 from mtltoolbox.tuning.folds import Split
 
 
@@ -101,10 +102,8 @@ def _joined(output: Any) -> Array:
 
 def _parts(model: Any) -> list[Any]:
     """The fits that do the work inside a pipeline, a wrapper, or a model of each class."""
-    if hasattr(model, "steps"):
-        return [model.steps[-1][1]]
-    if hasattr(model, "best_estimator_"):
-        return [model.best_estimator_]
+    if (inner := wrapped(model)) is not None:
+        return [inner]
     return list(class_members(model).values()) or getattr(model, "models_", [])
 
 

@@ -20,7 +20,6 @@ from mtltoolbox.estimators.large import read_source
 from mtltoolbox.estimators.linear import LinearPredictor
 from mtltoolbox.estimators.new_tasks import read_new_tasks, with_tasks
 from mtltoolbox.estimators.settings import read_alphas, read_plan, read_setup
-from mtltoolbox.losses import ByTask
 from mtltoolbox.problem import Problem, State
 from mtltoolbox.regularizers import Fitted, Structure
 from mtltoolbox.solvers.driver import warn_unconverged
@@ -114,7 +113,7 @@ class RegularizedEstimator(LinearPredictor, TaskEstimator):
         return self
 
     def _append(self, data: TaskData, kept: Array, unmeasured: Array) -> None:
-        if isinstance(self.loss_, ByTask):
+        if not self.loss_.is_uniform:
             raise NotApplicable("adapt needs one loss for all tasks, or it cannot know the new task's.")
         n_fitted = len(self.prior_["targets"])
         coef, intercept = TaskPrior.learn(self.coef_[:n_fitted], self.intercept_[:n_fitted], self.prior_).fit(
@@ -171,10 +170,7 @@ class RegularizedEstimator(LinearPredictor, TaskEstimator):
         if is_by_cell and not isinstance(self.cv, Integral):
             raise ValueError("With class_weight and a wide Y, cv must be a number of folds.")
         setup = read_setup(self, data.labels, data.task is None or is_by_cell)
-        if isinstance(setup.loss, ByTask):
-            data = replace(
-                data, y=setup.loss.signed(data.y, np.arange(data.n_tasks) if data.task is None else data.task)
-            )
+        data = replace(data, y=setup.loss.signed(data.y, np.arange(data.n_tasks) if data.task is None else data.task))
 
         def sampler(with_folds: bool) -> Samples:
             splits = (

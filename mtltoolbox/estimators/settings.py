@@ -34,7 +34,7 @@ def read_setup(model: Any, labels: Labels, is_wide: bool) -> Setup:
         loss,
         registry.chooser(model.solver),
         Control.read(labels, model.unpenalized, model.penalty_weights, model.positive),
-        is_wide=is_wide or isinstance(loss, ByTask),
+        is_wide=is_wide or not loss.is_uniform,
         fit_intercept=bool(model.fit_intercept),
         standardize=bool(standardize) and ("features" if is_classifier(model) or standardize == "features" else True),
         tol=float(model.tol),

@@ -1,6 +1,7 @@
 """The interface of a loss."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,10 @@ class Loss(Component, ABC):
     is_squared = False
     #: Whether pseudo-rows may draw the intercepts together.
     pools_intercepts = True
+    #: Whether a row's loss depends on that row alone, so that any subset of the rows can be evaluated.
+    is_row_by_row = True
+    #: Whether all tasks have the same loss.
+    is_uniform = True
 
     @abstractmethod
     def value(self, y: Array, z: Array) -> Array:
@@ -41,6 +46,14 @@ class Loss(Component, ABC):
     def derivatives(self, y: Array, z: Array) -> tuple[Array, Array]:
         """The derivative and the curvature, for losses where the two share work."""
         return self.derivative(y, z), self.curvature(y, z)
+
+    @optional
+    def flatness(self, y: Array, z: Array) -> Array:
+        """If not `is_row_by_row`: each task's f, where its Hessian is less than `curvature` says by f·g·gᵀ.
+
+        g is the gradient of the task's weighted sum of losses.
+        """
+        raise NotImplementedError
 
     @optional
     def conjugate(self, y: Array, u: Array) -> Array:
@@ -64,9 +77,18 @@ class Loss(Component, ABC):
         """For each task, whether `standardize` may rescale its target."""
         return np.full(n_tasks, self.scales_target)
 
+    def signed(self, y: Array, task: Array) -> Array:
+        """A regressor's targets, of the given tasks, as this loss takes them."""
+        return y
+
+    @property
+    def members(self) -> Sequence["Loss"]:
+        """The losses that it is made of."""
+        return [self]
+
     def has(self, method: str) -> bool:
         """Whether an optional method is there."""
-        return implements(self, method)
+        return all(implements(loss, method) for loss in self.members)
 
     def bind(self, rows: Rows) -> "Loss":
         """Check the parameters and the targets, and return the loss for these rows."""

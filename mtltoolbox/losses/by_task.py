@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from mtltoolbox.component import implements
 from mtltoolbox.data.arrays import Array
 from mtltoolbox.data.designs import task_design
 from mtltoolbox.data.rows import Rows
@@ -15,6 +14,7 @@ from mtltoolbox.losses.base import Loss
 class ByTask(Loss):
     """Task t has the loss `losses[kinds[t]]`. A task with a loss for classes has targets 0 and 1, or ±1."""
 
+    is_uniform = False
     _bound: list[tuple[Loss, Array]]
 
     def __init__(self, losses: Sequence[Loss], kinds: Array) -> None:
@@ -52,8 +52,9 @@ class ByTask(Loss):
     def conjugate(self, y: Array, u: Array) -> Array:
         return self._gather(lambda loss, own: loss.conjugate(y[own], u[own]), len(y))
 
-    def has(self, method: str) -> bool:
-        return all(implements(loss, method) for loss in self.losses)
+    @property
+    def members(self) -> Sequence[Loss]:
+        return self.losses
 
     def cvxpy(self, y: Array, z: Any) -> Any:
         import cvxpy as cp

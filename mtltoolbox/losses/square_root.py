@@ -20,6 +20,7 @@ class SquareRoot(Loss):
 
     name = "sqrt"
     pools_intercepts = False  # pseudo-rows without error would pass for low noise
+    is_row_by_row = False
     _rows: Rows
 
     def __init__(self, floor: float = 0.01) -> None:
@@ -41,6 +42,11 @@ class SquareRoot(Loss):
     def curvature(self, y: Array, z: Array) -> Array:
         return 1 / self._noise(y, z)
 
+    def flatness(self, y: Array, z: Array) -> Array:
+        """Along its residuals a norm has no curvature. A little is left, as Huber's loss leaves its outliers."""
+        noise = self._task_noise(y, z)
+        return quotient(0.9 * (noise > self.floor), noise * self._rows.targets.weight)
+
     def conjugate(self, y: Array, u: Array) -> Array:
         return u * y + self.floor * (u**2 - 1) / 2
 
@@ -55,6 +61,9 @@ class SquareRoot(Loss):
         return (ratio + noise) / 2 + cp.transforms.indicator([cones])
 
     def _noise(self, y: Array, z: Array) -> Array:
+        return self._rows.design.to_rows(self._task_noise(y, z))
+
+    def _task_noise(self, y: Array, z: Array) -> Array:
         rows = self._rows
         variance = quotient(rows.design.task_sums(rows.weights * (y - z) ** 2), rows.targets.weight)
-        return rows.design.to_rows(np.maximum(np.sqrt(variance), self.floor))
+        return np.maximum(np.sqrt(variance), self.floor)

@@ -15,12 +15,12 @@ from mtltoolbox.data.arrays import Array, Matrix
 from mtltoolbox.data.inputs import Columns
 from mtltoolbox.data.rows import Rows
 from mtltoolbox.data.tasks import TaskData
-from mtltoolbox.errors import NotApplicable, suggest
+from mtltoolbox.errors import NotApplicable
 from mtltoolbox.estimators.base import TaskEstimator
 from mtltoolbox.estimators.classifier import TaskClassifier
 from mtltoolbox.estimators.linear import LinearPredictor
+from mtltoolbox.estimators.naming import make_estimator
 from mtltoolbox.estimators.regressor import TaskRegressor
-from mtltoolbox.estimators.regularized import MultiTaskClassifier, MultiTaskRegressor
 from mtltoolbox.estimators.settings import read_seed
 from mtltoolbox.losses import Loss
 from mtltoolbox.models.common import LINEAR_PARTS, checked_loss, counted, is_for_classes
@@ -113,15 +113,8 @@ class _Blend(TaskEstimator):
         return members, left_out
 
     def _make(self, method: Any) -> TaskEstimator:
-        if isinstance(method, str) and method in registry.names("model"):
-            member = registry.get_model(method, loss=self.loss)
-        elif isinstance(method, str) and method not in registry.names("regularizer"):
-            known = registry.names("regularizer") + registry.names("model")
-            raise ValueError(f"There is no method {method!r}. {suggest(method, known)}")
-        elif isinstance(method, str | Regularizer):
-            member = (MultiTaskClassifier if is_classifier(self) else MultiTaskRegressor)(method, loss=self.loss)
-        else:
-            member = method
+        is_named = isinstance(method, str | Regularizer)
+        member = make_estimator(method, is_classifier(self), loss=self.loss) if is_named else method
         if not isinstance(member, TaskEstimator) or is_classifier(member) != is_classifier(self):
             kind = "classifier" if is_classifier(self) else "regressor"
             raise TypeError(f"A member is a method's name, a regularizer or an mtltoolbox {kind}, not {method!r}.")

@@ -18,7 +18,7 @@ from mtltoolbox.data.scaling import TargetMoments
 from mtltoolbox.data.tasks import TaskData
 from mtltoolbox.errors import NotApplicable
 from mtltoolbox.estimators.regressor import TaskRegressor
-from mtltoolbox.losses import ByTask, Loss
+from mtltoolbox.losses import Loss
 from mtltoolbox.tuning.training import Setup, Training
 
 #: The most cells of a sparse X that are made dense (400 MB).
@@ -44,13 +44,15 @@ def is_for_classes(loss: str | Loss) -> bool:
     return registry.resolve("loss", loss).for_classes
 
 
-def checked_loss(model: Any, classify: bool) -> Loss:
+def checked_loss(model: Any, classify: bool, row_by_row: bool = True) -> Loss:
     loss = registry.resolve("loss", model.loss)
     if loss.for_classes != classify:
         kind = "classifier" if classify else "regressor"
         raise NotApplicable(f"This {kind} cannot take the {loss.name} loss.")
-    if isinstance(loss, ByTask):
+    if not loss.is_uniform:
         raise NotApplicable("This model takes one loss for all tasks.")
+    if row_by_row and not loss.is_row_by_row:
+        raise NotApplicable(f"This model needs a loss of single rows, and the {loss.name} loss ties a task's together.")
     return loss
 
 

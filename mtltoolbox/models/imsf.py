@@ -121,7 +121,7 @@ class _Imsf(TaskEstimator):
 
     def _fit(self, data: TaskData) -> None:
         classify, seed = is_classifier(self), read_seed(self.random_state)
-        loss, held = checked_loss(self, classify), self._source_features()
+        loss, held = checked_loss(self, classify, row_by_row=False), self._source_features()
         live = (~np.isnan(data.y)).reshape(data.n_rows, -1) & (data.weights > 0)[:, None]
         available = ~(np.isnan(data.X) @ held.T)
         self.patterns_ = _patterns(available[live.any(axis=1)])

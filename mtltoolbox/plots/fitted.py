@@ -10,16 +10,10 @@ from sklearn.utils.validation import check_is_fitted
 from mtltoolbox.data.arrays import Array
 from mtltoolbox.errors import NotApplicable
 from mtltoolbox.estimators.classifier import class_members
+from mtltoolbox.estimators.wrappers import final_step
 
 #: More tasks than this would be thinner than a pixel.
 MOST_TASKS = 400
-
-
-def final_step(model: Any) -> Any:
-    """The model itself, or the one inside a pipeline or a fitted search."""
-    if hasattr(model, "steps"):
-        return final_step(model.steps[-1][1])
-    return final_step(model.best_estimator_) if hasattr(model, "best_estimator_") else model
 
 
 def fitted(model: Any, needs: str, reason: str) -> Any:

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from mtltoolbox.component import implements
 from mtltoolbox.data.arrays import Array, inner, quotient
 from mtltoolbox.data.designs import Design
 from mtltoolbox.data.factored import weighted_hessian
-from mtltoolbox.data.hessians import Hessian
+from mtltoolbox.data.hessians import Grams, Hessian
 from mtltoolbox.data.maps import LinearMap
 from mtltoolbox.data.rows import Rows
 from mtltoolbox.errors import NotApplicable
@@ -116,7 +117,11 @@ class _RowPoint(Point):
         if not fit.loss.scales_target:  # rows far out on either side have no curvature, and would allow vast steps
             least = 1e-7 * curvature.sum() / fit.totals.sum() * fit.weights
             curvature = np.maximum(curvature, np.abs(self._first) / _LONGEST_STEP + least)
-        return weighted_hessian(fit.rows.design, curvature, fit.fit_intercept, reused=False)[0]
+        hessian = weighted_hessian(fit.rows.design, curvature, fit.fit_intercept, reused=False)[0]
+        if not (isinstance(hessian, Grams) and implements(fit.loss, "flatness")):
+            return hessian
+        slopes = self.gradient.T * np.sqrt(fit.task_size * fit.loss.flatness(fit.rows.y, self._predictor))[:, None]
+        return Grams(hessian.matrices - slopes[:, :, None] * slopes[:, None, :], fit.shape[1])
 
     @property
     def intercepts(self) -> Array:

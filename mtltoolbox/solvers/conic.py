@@ -40,13 +40,18 @@ class Cvxpy(Solver):
         return float("inf")
 
     def iterate(self, problem: Problem, start: State) -> Iterator[State]:
-        V, programme = _programme(problem)
-        is_final = solve_programme(programme, sum(problem.fit.shape))
-        solution = V.value.copy()
-        for columns, term in problem.penalty.terms:  # it meets constraints only to its tolerance
-            if term.function.is_constraint and term.operator is None and implements(term.function, "prox"):
-                solution[:, columns] = term.prox(solution[:, columns], 1.0)
-        yield State(solution, is_final=is_final, memory={"objective": float(programme.value)})
+        yield conic_optimum(problem)[0]
+
+
+def conic_optimum(problem: Problem) -> tuple[State, float]:
+    """cvxpy's minimiser, and the objective as cvxpy itself evaluates it."""
+    V, programme = _programme(problem)
+    is_final = solve_programme(programme, sum(problem.fit.shape))
+    solution = V.value.copy()
+    for columns, term in problem.penalty.terms:  # it meets constraints only to its tolerance
+        if term.function.is_constraint and term.operator is None and implements(term.function, "prox"):
+            solution[:, columns] = term.prox(solution[:, columns], 1.0)
+    return State(solution, is_final=is_final), float(programme.value)
 
 
 def solve_programme(programme: Any, side: int) -> bool:

@@ -119,7 +119,10 @@ class _Search:
         self.values, self.trail = self.plan.first, self._trail(self.plan.first)
         self.trail.explore()
         for name, choices in self.plan.space.items():
-            self._tune(name, choices)
+            if name == POOLING and not choices.is_exhaustive:
+                self._tune_pooling()
+            else:
+                self._tune(name, choices)
         trail, rung = self.trail, self.trail.best
         if self.plan.one_standard_error:
             allowance = trail.rungs[rung].standard_error + 1e-300
@@ -133,9 +136,6 @@ class _Search:
 
     def _tune(self, name: str, choices: Choices) -> None:
         first, *others = choices.values
-        if isinstance(first, VarianceRatio):
-            self._tune_pooling()
-            return
         if choices.is_exhaustive or not all(isinstance(value, Real) for value in choices.values):
             for value in others:
                 self._try(name, value)

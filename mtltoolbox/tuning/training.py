@@ -11,7 +11,7 @@ from mtltoolbox.data.moments import Sample
 from mtltoolbox.data.scaling import Scaling
 from mtltoolbox.data.tasks import Labels
 from mtltoolbox.errors import NotApplicable
-from mtltoolbox.losses import ByTask, Loss
+from mtltoolbox.losses import Loss
 from mtltoolbox.problem import Problem, State
 from mtltoolbox.problem.fit import DataFit
 from mtltoolbox.problem.samples import data_fit, total_loss
@@ -134,7 +134,7 @@ class Training:
 
     def _whole_fit(self, pseudo_rows: float, is_merged: bool) -> DataFit:
         sample, loss = self._merged if is_merged else self.sample, self.setup.loss
-        if is_merged and isinstance(loss, ByTask):
+        if is_merged and not loss.is_uniform:
             raise NotApplicable("Tasks with different losses cannot be fitted as one task.")
         counts = np.maximum(pseudo_rows, _LEAST_POOLING * self._lacks_intercept(sample))
         if not counts.any():
@@ -162,7 +162,7 @@ class Training:
         """The pooled model's predictor at the mean of the features."""
         if self.setup.loss.is_squared:
             return self.sample.targets.pooled_mean
-        if isinstance(self.setup.loss, ByTask) or self._lacks_intercept(self._merged).any():
+        if not self.setup.loss.is_uniform or self._lacks_intercept(self._merged).any():
             return 0.0
         problem = Problem(self._whole_fit(0.0, True), Shared(Ridge()), self.context, tol=1e-8)
         problem = problem.at(self._pilot_shift(problem.fit) / self.context.n_tasks / 2)

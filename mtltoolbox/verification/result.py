@@ -1,11 +1,12 @@
 """What `verify` found."""
 
-import json
 import textwrap
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
+
+from mtltoolbox.plain import plain_data
 
 _FORMATS = {
     "alpha": "{:.4g}",
@@ -47,13 +48,10 @@ class Verification:
 
     def to_dict(self) -> dict[str, Any]:
         """As JSON can hold it."""
-        table = json.loads(self.table.to_json(orient="records", double_precision=15))
-        summary = {
-            "passed": self.passed,
-            "objective": table[0]["objective"],
-            "reference_objective": table[0]["reference"],
-        }
-        return summary | {"table": table, "failures": self.failures, "notes": self.notes}
+        summary = {name: getattr(self, name) for name in ("passed", "objective", "reference_objective")}
+        return plain_data(
+            summary | {"table": self.table.to_dict("records"), "failures": self.failures, "notes": self.notes}
+        )
 
     def __bool__(self) -> bool:
         return self.passed

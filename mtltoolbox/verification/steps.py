@@ -14,7 +14,7 @@ from mtltoolbox.regularizers import Factorized, LearnedStructure
 from mtltoolbox.regularizers.factorized import Factors
 from mtltoolbox.regularizers.lowering import lower
 from mtltoolbox.regularizers.penalty import Penalty
-from mtltoolbox.solvers.conic import Cvxpy
+from mtltoolbox.solvers.conic import conic_optimum
 from mtltoolbox.solvers.oscar_admm import PairwiseAdmm, multiplicative_updates
 
 
@@ -41,9 +41,8 @@ class Reference:
     @classmethod
     def of(cls, step: Step) -> "Reference":
         began = time.perf_counter()
-        state = next(Cvxpy().iterate(step.problem, step.problem.zero()))
-        objective = state.memory["objective"] + step.constant
-        return cls(objective, step.problem.coef(state), state.is_final, time.perf_counter() - began)
+        state, optimum = conic_optimum(step.problem)
+        return cls(optimum + step.constant, step.problem.coef(state), state.is_final, time.perf_counter() - began)
 
 
 def steps(problem: Problem, on_rows: Problem, state: State) -> list[Step]:

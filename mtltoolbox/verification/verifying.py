@@ -9,14 +9,15 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
-from mtltoolbox.comparison.methods import implied_kind, make_estimator
+from mtltoolbox.comparison.methods import implied_kind
 from mtltoolbox.comparison.study import infer_kind
 from mtltoolbox.component import implements
 from mtltoolbox.data.tasks import TaskData
 from mtltoolbox.errors import NotApplicable
 from mtltoolbox.estimators.fitting import RegularizedEstimator
+from mtltoolbox.estimators.naming import make_estimator
 from mtltoolbox.estimators.settings import read_alphas
-from mtltoolbox.losses import ByTask, Loss, Squared
+from mtltoolbox.losses import Squared
 from mtltoolbox.problem import Problem
 from mtltoolbox.registry import resolve
 from mtltoolbox.regularizers import Regularizer
@@ -107,13 +108,8 @@ def _pose(model: RegularizedEstimator, data: TaskData, **changes: Any) -> tuple[
     return copy.copy(model).set_params(**changes)._pose(data, tune_alpha=True)
 
 
-def _losses(training: Training) -> list[Loss]:
-    loss = training.setup.loss
-    return list(loss.losses) if isinstance(loss, ByTask) else [loss]
-
-
 def _require_two_sides(training: Training, problem: Problem) -> None:
-    for each in [*_losses(training), *(function for function, _ in functions(problem))]:
+    for each in [*training.setup.loss.members, *(function for function, _ in functions(problem))]:
         if not implements(each, "cvxpy"):
             raise NotApplicable(f"{each.name} has no cvxpy expression to be verified against. Give it one.")
     for function, _ in functions(problem):
@@ -134,7 +130,7 @@ def _path(problem: Problem) -> list[float]:
 
 def _causes(training: Training, trials: list[Trial]) -> list[str]:
     problem, solver = trials[0].problem, trials[0].solution.solver
-    found = [fault for loss in _losses(training) for fault in loss_faults(loss)]
+    found = [fault for loss in training.setup.loss.members for fault in loss_faults(loss)]
     found += [fault for function, shape in functions(problem) for fault in function_faults(function, shape)]
     if found:
         return found

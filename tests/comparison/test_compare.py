@@ -19,9 +19,10 @@ from threadpoolctl import threadpool_limits
 from mtltoolbox import registry
 from mtltoolbox.comparison import compare, infer_kind
 from mtltoolbox.comparison.checkpoint import fingerprint
-from mtltoolbox.comparison.methods import label_methods, parse_method
+from mtltoolbox.comparison.methods import label_methods
 from mtltoolbox.comparison.running import longest_first
 from mtltoolbox.data.inputs import Columns
+from mtltoolbox.estimators.naming import parse_method
 from mtltoolbox.estimators.regularized import MultiTaskRegressor
 
 RANDOM = np.random.default_rng(0)

@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 
 import mtltoolbox as mtl
 from mtltoolbox import registry
-from mtltoolbox.comparison.methods import make_estimator, split_methods
+from mtltoolbox.estimators.naming import make_estimator, split_methods
 from mtltoolbox.regularizers import Scaled
 
 

@@ -47,6 +47,19 @@ def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
+@pytest.mark.parametrize("loss", mtl.registry.names("loss"))
+@pytest.mark.parametrize("name", BUILTIN)
+def test_every_loss_is_fitted_or_refused_by_name(name, loss):
+    (X, y), settings = table(loss), (QUICK | {"blend": {"members": ["mean", "l1q:q=2"]}}).get(name, {})
+    try:
+        model = mtl.get_model(name, loss=loss, task="site", **settings)
+        model.fit(X, y if loss == "logistic" else y.abs())
+    except mtl.NotApplicable as reason:
+        assert loss in str(reason)
+    else:
+        assert np.isfinite(scores(model, X)).all()
+
+
 @pytest.mark.parametrize(("name", "loss"), CASES)
 def test_units_change_nothing(name, loss):
     X, y = table(loss)

@@ -78,6 +78,16 @@ def test_working_sets_keep_each_rows_own_weight(fuse, loss):
     check_solvers(case, regularizer, loss, optimum(case, loss, penalty, n_features=120), has_gap=False)
 
 
+@pytest.mark.parametrize("name", ["trace", "l21", "temporal"])
+def test_the_square_root_loss_converges_where_some_tasks_are_fitted_exactly(name):
+    rng = np.random.default_rng(0)
+    Xs = [rng.normal(size=(size, 8)) for size in (2, 3, 5, 9, 40, 200)]
+    ys = [X[:, :3].sum(axis=1) + rng.normal(size=len(X)) for X in Xs]
+    regularizer = mtl.get_regularizer(name, **{"smooth": 1.0} if name == "temporal" else {})
+    path = bare(regularizer, "sqrt").path(Xs, ys, np.geomspace(1, 0.003, 8))
+    assert all(solution.converged for solution in path.solutions)
+
+
 def test_a_free_mean_may_fit_the_rows_exactly():
     case = make_case("dense", n_features=2500, n_rows=8)
     model = case.fit(bare("robust_mean", alpha=ALPHA))
