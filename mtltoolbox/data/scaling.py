@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from mtltoolbox.data.arrays import Array, Matrix, quotient
+from mtltoolbox.jit import kernel
 
 
 @dataclass(frozen=True)
@@ -21,11 +22,12 @@ class Ranges:
         if X.shape[0] == 0:
             return cls(np.full(X.shape[1], np.inf), np.full(X.shape[1], -np.inf), np.ones(X.shape[1], bool))
         if not sparse.issparse(X):
-            low, high = X.min(axis=0), X.max(axis=0)
-            return cls(low, high, ((low == X) | (high == X)).all(axis=0))
-        low, high = X.min(axis=0).toarray().ravel(), X.max(axis=0).toarray().ravel()
-        between = (X.data != low[X.indices]) & (X.data != high[X.indices])
+            return cls(*_dense_ranges(np.ascontiguousarray(X)))
         has_zeros = np.bincount(X.indices, minlength=X.shape[1]) < X.shape[0]
+        low, high = np.where(has_zeros, 0.0, np.inf), np.where(has_zeros, 0.0, -np.inf)
+        np.minimum.at(low, X.indices, X.data)
+        np.maximum.at(high, X.indices, X.data)
+        between = (X.data != low[X.indices]) & (X.data != high[X.indices])
         others = np.bincount(X.indices[between], minlength=X.shape[1]) + has_zeros * (low < 0) * (high > 0)
         return cls(low, high, others == 0)
 
@@ -97,3 +99,15 @@ class Scaling:
 
     def intercepts_to_user(self, W: Array, intercepts: Array) -> Array:
         return (intercepts - (self.centre / self.features) @ W) * self.targets
+
+
+@kernel()
+def _dense_ranges(X: Array) -> tuple[Array, Array, Array]:
+    """In one pass: a third value is one that differs from both ends, once those differ from each other."""
+    low, high, thirds = X[0].copy(), X[0].copy(), np.zeros(X.shape[1])
+    for row in X:
+        for j in range(len(row)):
+            value, least, most = row[j], low[j], high[j]
+            thirds[j] += 1.0 if (value != least) & (value != most) & (least != most) else 0.0
+            low[j], high[j] = min(least, value), max(most, value)
+    return low, high, thirds == 0
