@@ -54,6 +54,15 @@ class Term:
         return self.weight * self.function.cvxpy(part if self.operator is None else part @ self.operator)
 
     @cached_property
+    def pairs(self) -> tuple[Array, Array] | None:
+        """If each column of the operator is a multiple of w_s ± w_t: the two tasks and the two entries, each k × 2."""
+        columns = sparse.csc_array(self.operator)
+        if (np.diff(columns.indptr) != 2).any():
+            return None
+        tasks, entries = columns.indices.reshape(-1, 2).astype(np.int64), columns.data.reshape(-1, 2).astype(float)
+        return (tasks, entries) if entries.all() and not np.ptp(np.abs(entries), axis=1).any() else None
+
+    @cached_property
     def _operator(self) -> TaskOperator:
         return TaskOperator(self.operator)
 
@@ -204,12 +213,14 @@ class Penalty:
     @cached_property
     def task_side(self) -> tuple[list[Matrix], Matrix, Array]:
         """A·Aᵀ for the map A from V to W, to each term's argument, and to V; then the quadratics' local and factor."""
-        identity = sparse.eye_array(self.width, format="csc")
+        identity = quickest_form(sparse.eye_array(self.width, format="csc"))
         maps = [
-            identity[:, at] if each.operator is None else identity[:, at] @ each.operator for at, each in self.terms
+            identity[:, at] if term.operator is None else identity[:, at] @ term.operator for at, term in self.terms
         ]
-        products = [quickest_form(each @ each.T) for each in (self.loading, *maps, identity)]
-        local = sparse.block_diag([part.quadratic.local for part in self.parts], format="csr")
+        loading = self.loading if sparse.issparse(identity) else self.push(identity)
+        products = [each @ each.T for each in (loading, *maps)] + [identity]
+        blocks = [part.quadratic.local for part in self.parts]
+        local = blocks[0] if len(blocks) == 1 else sparse.block_diag(blocks, format="csr")
         return products, quickest_form(local), block_diag(*(part.quadratic.factor for part in self.parts))
 
     def value(self, V: Array) -> float:
@@ -276,7 +287,13 @@ class Penalty:
     @cached_property
     def _lone_norm(self) -> Term | None:
         part = self.parts[0]
-        if len(self.parts) > 1 or part.is_shared or not (part.terms and part.has_prox) or part.quadratic.norm:
+        if (
+            len(self.parts) > 1
+            or part.is_shared
+            or not (part.terms and part.has_prox)
+            or part.quadratic.ridge
+            or self.is_coupled
+        ):
             return None
         term = part.terms[0]
         return term if term.function.is_norm and implements(term.function, "dual_norm") else None

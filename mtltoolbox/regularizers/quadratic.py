@@ -1,11 +1,13 @@
 """Quadratic forms on the task side, kept sparse or low-rank so that no T × T matrix is formed."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg.lapack import dpttrf, dpttrs
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import splu
 
@@ -110,7 +112,7 @@ class QuadraticForm:
         if self.links is None:
             return sparse.diags_array(self.diagonal, format="csr")
         shift = self.ridge + sum(weight for weight, _ in self.subspaces)
-        return self.links @ self.links.T + shift * sparse.eye_array(self.size)
+        return self._link_gram + shift * sparse.eye_array(self.size) if shift else self._link_gram
 
     @cached_property
     def factor(self) -> Array:
@@ -152,34 +154,44 @@ class QuadraticForm:
 
     @cached_property
     def _link_products(self) -> TaskOperator:
+        return TaskOperator(self._link_gram)
+
+    @cached_property
+    def _link_gram(self) -> Matrix:
         assert self.links is not None
-        return TaskOperator(self.links @ self.links.T)
+        return self.links @ self.links.T
 
 
 class TaskSystem:
     """Solves X·(local − factor·factorᵀ) = B, where `local` is a diagonal or a matrix in its `quickest_form`."""
 
     def __init__(self, local: Matrix, factor: Array) -> None:
-        self.diagonal = local if local.ndim == 1 else None
-        self.inverse = self.lu = None
-        if not sparse.issparse(local) and self.diagonal is None:
-            self.inverse = np.linalg.inv(local)
-        elif self.diagonal is None:
-            self.lu = splu(sparse.csc_array(local), "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True})
-        self.factor = factor
+        self._solve_local, self.factor = _factorised(local), factor
         solved = self._solve_local(factor.T)
         self.correction = np.linalg.solve(np.eye(factor.shape[1]) - solved @ factor, solved)
         if factor.size and len(factor) <= _FEW_TASKS:
-            self.inverse, self.factor = self.solve(np.eye(len(factor))), factor[:, :0]
+            inverse = self.solve(np.eye(len(factor)))
+            self._solve_local, self.factor = lambda B: B @ inverse, factor[:, :0]
 
     def solve(self, B: Array) -> Array:
         X = self._solve_local(B)
         return X + (X @ self.factor) @ self.correction if self.factor.size else X
 
-    def _solve_local(self, B: Array) -> Array:
-        if self.lu is not None:
-            return self.lu.solve(B.T).T
-        return B / self.diagonal if self.inverse is None else B @ self.inverse
+
+def _factorised(matrix: Matrix) -> Callable[[Array], Array]:
+    """B ↦ B·matrix⁻¹"""
+    if matrix.ndim == 1:
+        return lambda B: B / matrix
+    diagonal, beside = matrix.diagonal(), matrix.diagonal(1)
+    if len(diagonal) > _FEW_TASKS and (matrix != 0).sum() == len(diagonal) + 2 * np.count_nonzero(beside):  # a chain
+        diagonal, beside, failed = dpttrf(diagonal, beside)
+        if not failed:
+            return lambda B: dpttrs(diagonal, beside, B.T)[0].T if len(B) else B
+    if not sparse.issparse(matrix):
+        inverse = np.linalg.inv(matrix)
+        return lambda B: B @ inverse
+    lu = splu(sparse.csc_array(matrix), "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True})
+    return lambda B: lu.solve(B.T).T
 
 
 def quickest_form(matrix: Matrix) -> Matrix:

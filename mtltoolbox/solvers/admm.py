@@ -7,13 +7,14 @@ import numpy as np
 from mtltoolbox.data.arrays import Array, inner, row_norms
 from mtltoolbox.problem import Problem, State
 from mtltoolbox.solvers.anderson import Anderson
+from mtltoolbox.solvers.edges import Edges, suits_edges
 from mtltoolbox.solvers.quadratic import QuadraticSolver
 from mtltoolbox.solvers.splittings import Splitting, splitting_for
 
 _STEPS = 8
 _RELAXATION = 1.6
-#: The first ρ, over the mean curvature.
-_FIRST_RHO = 0.3
+#: The splitting that may stall gives way if its residual has not halved in this many rounds.
+_EDGE_PATIENCE = 30
 
 
 class Admm(QuadraticSolver):
@@ -26,8 +27,22 @@ class Admm(QuadraticSolver):
         return 3.0 if problem.fit.can_factorise else 5.0
 
     def minimise(self, problem: Problem, start: State) -> Iterator[State]:
-        splitting, typical = splitting_for(problem), problem.quadratic.hessian.typical
-        first = np.full(len(splitting.blocks), _FIRST_RHO)
+        has_stalled = start.memory.get("has_stalled", False)
+        if not has_stalled and suits_edges(problem):
+            residuals: list[float] = []
+            for state in self._steps(Edges(problem), start):
+                yield state
+                residuals.append(min([state.residual or 0.0, *residuals[-1:]]))
+                if len(residuals) > _EDGE_PATIENCE and residuals[-1] > residuals[-1 - _EDGE_PATIENCE] / 2:
+                    break
+            start, has_stalled = min(start, state, key=problem.objective), True
+        for state in self._steps(splitting_for(problem), start):
+            state.memory["has_stalled"] = has_stalled
+            yield state
+
+    def _steps(self, splitting: Splitting, start: State) -> Iterator[State]:
+        typical = splitting.fit.hessian.typical
+        first = np.full(len(splitting.blocks), splitting.first_rho)
         remembered = start.memory.get("rho", first)
         splitting.set_rho(typical * (remembered if len(remembered) == len(first) else first))
         s = splitting.begin(start)

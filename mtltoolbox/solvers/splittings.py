@@ -17,6 +17,8 @@ from mtltoolbox.regularizers.quadratic import TaskSystem
 
 class Splitting(ABC):
     blocks: list[slice]
+    #: Over the mean curvature.
+    first_rho = 0.3
 
     def __init__(self, problem: Problem) -> None:
         self.problem, self.penalty, self.fit = problem, problem.penalty, problem.quadratic
@@ -110,6 +112,8 @@ class TwoBlocks(Splitting):
 
 class Consensus(Splitting):
     """The fit and each term get a copy of their own argument; a system on the task side makes the copies agree."""
+
+    first_rho = 1.0  # the fit feels the terms through their copies, as springs in series
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)

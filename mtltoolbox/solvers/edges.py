@@ -1,0 +1,80 @@
+"""A splitting for absolute differences between pairs of tasks, whose prox has no closed form.
+
+The prox is followed by a few sweeps of dual coordinate ascent in every step, each time from the last step's
+multipliers. That takes a fraction of the steps that a copy for every pair does, but can stall on hubs and long chains.
+"""
+
+import numpy as np
+
+from mtltoolbox.component import implements
+from mtltoolbox.data.arrays import Array
+from mtltoolbox.jit import kernel
+from mtltoolbox.problem import Problem, State
+from mtltoolbox.regularizers.penalty import Term
+from mtltoolbox.solvers.splittings import TwoBlocks
+
+_SWEEPS, _OVERSHOOT = 4, 1.5
+
+
+def suits_edges(problem: Problem) -> bool:
+    """An L1 norm of differences, and at most one of W: their proxes then compose (Friedman et al. 2007)."""
+    part, *others = problem.penalty.parts
+    linked = [term for term in part.terms if term.operator is not None]
+    if others or part.quadratic.is_coupled or len(linked) != 1 or len(part.terms) > 2:
+        return False
+    return all(_slope(term, problem) for term in part.terms) and linked[0].pairs is not None
+
+
+def _slope(term: Term, problem: Problem) -> float | None:
+    """c, if the term is c times the L1 norm."""
+    rule = term.function.row_rule(term.weight, problem.fit.shape[0]) if implements(term.function, "row_rule") else None
+    if rule is None or rule.slopes is None or (rule.slopes != rule.slopes[0, 1] * np.array([-1, 1])).any():
+        return None
+    return float(rule.slopes[0, 1])
+
+
+class Edges(TwoBlocks):
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        self.terms = self.penalty.parts[0].terms
+        self.place = next(place for place, term in enumerate(self.terms) if term.operator is not None)
+        self.linked, self.plain = self.terms[self.place], self.terms[: self.place] + self.terms[self.place + 1 :]
+        self.bound = _slope(self.linked, problem)
+
+    def begin(self, start: State) -> Array:
+        #: The multipliers of the differences, edges × d.
+        self.flows = np.zeros(self.linked.push(start.V).T.shape)
+        if len(start.multipliers or ()) == len(self.terms):
+            assert start.multipliers
+            if (given := start.multipliers[self.place][1].T).shape == self.flows.shape:
+                self.flows[:] = given
+        return super().begin(start)
+
+    def prox(self, s: Array) -> Array:
+        step = self.problem.alpha / self.fit_rho
+        shrink = 1 + 2 * step * self.penalty.parts[0].quadratic.ridge
+        self.step, coef = step / shrink, np.divide(s.T, shrink, order="C")
+        _fuse_pairs(coef, self.flows, self.linked.pairs, self.step, self.bound)
+        self.fused = np.ascontiguousarray(coef.T)
+        return self.plain[0].prox(self.fused, self.step) if self.plain else self.fused
+
+    def state(self, s: Array, z: Array, x: Array) -> State:
+        multipliers = [(z, (self.fused - z) / self.step) for _ in self.plain]
+        multipliers.insert(self.place, (np.zeros(self.flows.T.shape), self.flows.T.copy()))
+        return State(z, multipliers, witness=x)
+
+
+@kernel()
+def _fuse_pairs(coef: Array, flows: Array, pairs: tuple[Array, Array], step: float, bound: float) -> None:
+    """Move coef (T × d) towards its prox, and the flows with it. The first pass only applies the flows as they are."""
+    tasks, entries = pairs
+    for sweep in range(_SWEEPS + 1):
+        for edge in range(len(flows)):
+            first, second, flow = coef[tasks[edge, 0]], coef[tasks[edge, 1]], flows[edge]
+            a, b = entries[edge, 0], entries[edge, 1]
+            rate, kept = (_OVERSHOOT / (step * (a * a + b * b)), 1.0) if sweep else (0.0, 0.0)
+            for j in range(len(flow)):
+                new = min(max(flow[j] + rate * (a * first[j] + b * second[j]), -bound), bound)
+                move, flow[j] = step * (new - kept * flow[j]), new
+                first[j] -= a * move
+                second[j] -= b * move
