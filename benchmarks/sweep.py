@@ -1,14 +1,19 @@
 """Every method and loss on awkward shapes: python benchmarks/sweep.py [--shapes ...] [--methods ...] [--losses ...]
 
 For each case: a default (tuned) fit, whether it converged, a path, predictions, and `solver="auto"` against every
-other solver at the tuned settings. Cases run side by side on one thread each.
+other solver at the tuned settings. Cases run side by side on one thread each. With --csv, a case is kept as soon as
+it is done, and those in the file are not run again. --commands times `compare` and the command line instead.
 """
 
 import argparse
 import signal
+import subprocess
+import sys
+import tempfile
 import warnings
-from contextlib import contextmanager
 from functools import partial
+from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -18,7 +23,7 @@ from sklearn.exceptions import ConvergenceWarning
 from timing import hardware, print_table, seconds, timed
 
 import mtltoolbox as mtl
-from mtltoolbox import registry
+from mtltoolbox.estimators.naming import make_estimator, method_names
 
 
 def simulated(sizes, n_features, rng):
@@ -42,6 +47,12 @@ def real(name):
     return data.X, data.y, data.task
 
 
+def frequent_words(rng):
+    X, y, task = real("spam")
+    kept = np.flatnonzero(sum((each > 0).sum(axis=0) for each in X.values()) >= 60)
+    return {inbox: each[:, kept] for inbox, each in X.items()}, y, task
+
+
 SHAPES = {
     "tiny": lambda rng: simulated([12] * 3, 4, rng),
     "tall": lambda rng: simulated([8000] * 5, 20, rng),
@@ -51,6 +62,7 @@ SHAPES = {
     "unequal": lambda rng: simulated(np.geomspace(2, 2000, 30).astype(int), 15, rng),
     "parkinsons": lambda rng: real("parkinsons"),
     "holes": holes,
+    "words": frequent_words,
     "spam": lambda rng: real("spam"),
 }
 
@@ -64,44 +76,42 @@ def dataset(shape, loss):
     return X, y, task
 
 
-@contextmanager
-def time_limit(limit):
+def attempt(run, limit):
+    """The seconds, which are infinite past the limit, and whether all converged."""
+    expired = []
+
     def expire(*_):
+        expired.append(True)
         raise TimeoutError
 
     signal.signal(signal.SIGALRM, expire)
-    signal.setitimer(signal.ITIMER_REAL, limit)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-
-
-def attempt(run, limit):
-    """The seconds, which are infinite past the limit, and whether all converged."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:
-            with time_limit(limit):
-                took = timed(run)[0]
-        except (TimeoutError, SystemError, TypeError):
-            took = np.inf
-    return took, not any(issubclass(warning.category, ConvergenceWarning) for warning in caught)
+            signal.setitimer(signal.ITIMER_REAL, limit)
+            took = timed(run)[0]
+            signal.setitimer(signal.ITIMER_REAL, 0)
+        except Exception:  # numba passes the TimeoutError on in several guises
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            if not expired:
+                raise
+    converged = not any(issubclass(warning.category, ConvergenceWarning) for warning in caught)
+    return np.inf if expired else took, converged
 
 
 def solver_times(model, X, y, limit):
-    fixed = {"regularizer": model.regularizer_, "alpha": model.alpha_, "intercept_pooling": model.intercept_pooling_}
-    problem, times = clone(model).set_params(**fixed).pose(X, y)[1], {}
+    fixed, times = model.frozen(), {}
+    problem = fixed.pose(X, y)[1]
     takers = [name for name in ("admm", "fista", "bcd", "direct") if not mtl.get_solver(name).refusal(problem)]
     for solver in ("auto", *takers):
-        rival = clone(model).set_params(solver=solver, **fixed)
+        rival = clone(fixed).set_params(solver=solver)
         for _ in range(3):
             took, converged = attempt(partial(rival.fit, X, y), min(limit, 0.05 + times.get("auto", limit)))
             times[solver] = min(times.get(solver, np.inf), took if converged else np.inf)
             if took > 0.1:
                 break
     best = min(times, key=times.get)
-    path = attempt(lambda: clone(model).set_params(**fixed).path(X, y), limit)
+    path = attempt(lambda: fixed.path(X, y), limit)
     return {
         "fixed": times["auto"],
         "best": best,
@@ -111,18 +121,20 @@ def solver_times(model, X, y, limit):
     }
 
 
+def warm_up():
+    """Load the kernels, so that the first cases do not pay for it."""
+    X, y, task = dataset("tiny", "logistic")
+    for method in ("lasso", "dirty", "oscar_mtl"):
+        mtl.MultiTaskClassifier(method, task=task, cv=2).fit(X, y)
+
+
 def run_case(shape, loss, method, limit):
     (X, y, task), case = dataset(shape, loss), {"shape": shape, "loss": loss, "method": method}
     try:
-        if method in registry.names("model"):
-            model = mtl.get_model(method, loss=loss, task=task)
-        else:
-            model = (mtl.MultiTaskClassifier if loss == "logistic" else mtl.MultiTaskRegressor)(
-                method, loss=loss, task=task
-            )
+        model = make_estimator(method, loss == "logistic", loss=loss, task=task)
         case["tuned"], case["converged"] = attempt(lambda: model.fit(X, y), limit)
     except mtl.NotApplicable:
-        return None
+        return case
     if np.isfinite(case["tuned"]):
         case["predict"] = timed(lambda: model.predict(X))[0]
         if hasattr(model, "path"):
@@ -137,7 +149,7 @@ def summary(cases, limit):
 
     for shape, rows in cases.groupby("shape", sort=False):
         lag = rows.loc[rows["lag"].idxmax()]
-        late, stuck = np.isinf(rows["tuned"]).sum(), (~rows["converged"]).sum()
+        late, stuck = np.isinf(rows["tuned"]).sum(), rows["converged"].eq(False).sum()
         times = [seconds(min(rows[column].median(), limit)) for column in ("fixed", "tuned", "path", "predict")]
         yield [
             shape,
@@ -150,30 +162,55 @@ def summary(cases, limit):
         ]
 
 
+def commands(shapes):
+    def mtl_command(*arguments):
+        return timed(lambda: subprocess.run([sys.executable, "-m", "mtltoolbox", *arguments], **quiet))[0]
+
+    quiet = {"check": True, "capture_output": True}
+    for shape in shapes:
+        X, y, task = dataset(shape, "squared")
+        if isinstance(X, dict):  # the command reads no sparse tables
+            continue
+        table = pd.DataFrame(X).rename(columns=str)
+        targets = pd.DataFrame(np.asarray(y), table.index).add_prefix("y")
+        with tempfile.TemporaryDirectory() as folder:
+            rows, model = f"{folder}/rows.csv", f"{folder}/model.mtl"
+            table.join(targets).to_csv(rows, index=False)
+            data = [rows, "--target", ",".join(targets), *(["--task", task] if task else [])]
+            times = [
+                timed(partial(mtl.compare, None, X, y, task=task, n_splits=2, n_jobs=-1))[0],
+                mtl_command("compare", *data, "--n-splits", "2"),
+                mtl_command("fit", *data, "-o", model),
+                mtl_command("predict", model, rows),
+            ]
+        yield [shape, *map(seconds, times)]
+
+
+def sweep(jobs, limit, file):
+    done = pd.read_csv(file).to_dict("records") if file and file.exists() else []
+    known = {(case["shape"], case["loss"], case["method"]) for case in done}
+    pending = (delayed(run_case)(*job, limit) for job in jobs if job not in known)
+    for case in Parallel(-1, batch_size=1, return_as="generator_unordered", initializer=warm_up)(pending):
+        done.append(case)
+        if file:
+            pd.DataFrame(done).to_csv(file, index=False)
+    return pd.DataFrame(done).dropna(subset="tuned")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--shapes", nargs="+", default=list(SHAPES), choices=list(SHAPES))
-    parser.add_argument("--methods", nargs="+", default=registry.names("regularizer") + registry.names("model"))
+    parser.add_argument("--methods", nargs="+", default=method_names())
     parser.add_argument("--losses", nargs="+", default=["squared", "logistic"])
     parser.add_argument("--limit", type=float, default=60, help="seconds after which a fit is given up")
-    parser.add_argument("--csv", help="a file for every case's figures")
+    parser.add_argument("--csv", type=Path, help="a file for every case's figures")
+    parser.add_argument("--commands", action="store_true")
     options = parser.parse_args()
-    jobs = [(shape, loss, method) for shape in options.shapes for loss in options.losses for method in options.methods]
-    results = pd.DataFrame(
-        filter(None, Parallel(-1, batch_size=1)(delayed(run_case)(*job, options.limit) for job in jobs))
-    )
-    if options.csv:
-        results.to_csv(options.csv, index=False)
-    print(hardware(), "\n\nTimes are medians over the cases.\n")
-    header = [
-        "shape",
-        "cases",
-        "fit",
-        "tuned fit",
-        "path",
-        "predict",
-        "slowest tuned fit",
-        "over the limit",
-        "unconverged",
-    ]
-    print_table([*header, "`auto` at its worst"], summary(results, options.limit))
+    print(hardware(), "\n")
+    if options.commands:
+        print_table(["shape", "`compare`", "`mtl compare`", "`mtl fit`", "`mtl predict`"], commands(options.shapes))
+    else:
+        cases = sweep(product(options.shapes, options.losses, options.methods), options.limit, options.csv)
+        medians = ["fit", "tuned fit", "path", "predict"]
+        worst = ["slowest tuned fit", "over the limit", "unconverged", "`auto` at its worst"]
+        print_table(["shape", "cases", *medians, *worst], summary(cases, options.limit))
