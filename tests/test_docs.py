@@ -1,9 +1,12 @@
 """The examples of the README and the manual run, and the methods page is what the registry says."""
 
+import os
 import re
 import runpy
 import shlex
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -56,6 +59,18 @@ def test_examples_run(page, fresh_start):
         else:
             for arguments in mtl_commands(block[2]):
                 run_mtl(arguments)
+
+
+@pytest.mark.skipif(not shutil.which("bash"), reason="the example is written for bash")
+def test_the_heart_example_runs(real_data, tmp_path):
+    blocks = BLOCK.findall((ROOT / "docs" / "command-line.md").read_text("utf-8"))
+    (script,) = (code for _, code in blocks if NEEDS_DOWNLOAD.search(code))
+    for file in Path(os.environ["MTLTOOLBOX_DATA"]).glob("processed.*.data"):
+        shutil.copy(file, tmp_path)
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    done = subprocess.run(["bash", "-ec", script], cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True)
+    assert done.returncode == 0, done.stderr
+    assert b"probability_1" in done.stdout
 
 
 def test_commands_are_found_in_a_shell_block():

@@ -25,7 +25,7 @@ class Bcd(QuadraticSolver):
 
     def patience(self, problem: Problem) -> int:
         """Sweeps crawl where features are nearly dependent. A factorisation does not, but on wide data it is dear."""
-        return 40 if isinstance(problem.quadratic.hessian, Grams) else 150
+        return min(8 + problem.fit.shape[0] // 4, 40) if isinstance(problem.quadratic.hessian, Grams) else 150
 
     def refusal(self, problem: Problem) -> str | None:
         if reason := super().refusal(problem):

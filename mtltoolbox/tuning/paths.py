@@ -33,12 +33,17 @@ class Path:
 
 
 def default_alphas(problem: Problem, count: int = 20) -> Array:
-    """For a norm, from alpha_max down to 1% of it; else five decades around the scale that the data suggest."""
+    """For a norm, from alpha_max down to 1% of it; else some decades around the scale that the data suggest.
+
+    A norm shrinks by its whole range within two or three, and below that only interpolates, slowly.
+    """
     if top := alpha_max(problem):
         return top * np.geomspace(1, 1e-2, count)
     if problem.regularizer.path_rises:
-        return typical_alpha(problem) * np.geomspace(1e-3, 1, count)
-    return typical_alpha(problem) * np.geomspace(1e2, 1e-3, count)
+        return typical_alpha(problem) * np.geomspace(1e-2, 1, count)
+    terms = problem.penalty.terms if problem.is_convex else []
+    is_norm = terms and all(term.function.is_norm for _, term in terms) and not problem.penalty.is_coupled
+    return typical_alpha(problem) * (np.geomspace(5, 1e-2, count) if is_norm else np.geomspace(1e2, 1e-3, count))
 
 
 def fit_path(training: Training, problem: Problem, alphas: Array) -> Path:
