@@ -70,7 +70,9 @@ def test_the_heart_example_runs(real_data, tmp_path):
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     done = subprocess.run(["bash", "-ec", script], cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True)
     assert done.returncode == 0, done.stderr
-    assert b"probability_1" in done.stdout
+    *_, first, second, in_python, also_in_python = done.stdout.decode().splitlines()
+    for said, printed in (first, in_python), (second, also_in_python):
+        assert float(said.split(",")[-1]) == pytest.approx(float(printed.strip(" []").split()[-1]), abs=1e-7)
 
 
 def test_commands_are_found_in_a_shell_block():

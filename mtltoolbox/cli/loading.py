@@ -16,7 +16,7 @@ from mtltoolbox.cli.options import DataOptions, split_commas
 from mtltoolbox.comparison.methods import implied_kind
 from mtltoolbox.comparison.study import infer_kind
 from mtltoolbox.data.files import ReadOptions, TaskArrays, match_column, read_table, task_column
-from mtltoolbox.data.files.names import name_key
+from mtltoolbox.data.files.names import ColumnNames, name_key
 from mtltoolbox.data.inputs import Columns
 from mtltoolbox.data.inputs.cells import EMPTY, Cells, has_fractions, parse_numbers
 from mtltoolbox.errors import suggest
@@ -100,7 +100,24 @@ def table_job(table: pd.DataFrame, reading: ReadOptions, options: DataOptions) -
     record["file_per_task"] = len(files) > 1 and options.task is None
     categorical = [name for name in reading.categorical if name not in (*targets, options.groups)]
     y = table[targets[0]] if len(targets) == 1 else table[targets]
-    return Job(table.drop(columns=targets), y, task, "", Columns(categorical, impute=True), reading=record)
+    X = table.drop(columns=targets)
+    columns = Columns(categorical, missing=_feature_codes(X, task, options), impute=True)
+    return Job(X, y, task, "", columns, reading=record)
+
+
+def _feature_codes(X: pd.DataFrame, task: str | None, options: DataOptions) -> list[Any]:
+    """The reader has blanked these already. The model keeps them, so that it reads raw rows alike in Python."""
+    aside = ColumnNames(filter(None, [task, options.weights, options.groups]))
+    features = [name for name in X if name not in aside]
+    known, codes = ColumnNames(features), list[Any]()
+    for entry in options.missing or ():
+        name, _, code = entry.rpartition("=")
+        if name in known:
+            codes.append({known.match(name): code.strip()})
+        elif not name:  # a general code holds for the target too, which --positive has turned into 0 and 1
+            is_class = options.positive is not None and parse_numbers([code])[0] in (0, 1)
+            codes.append(dict.fromkeys(features, code.strip()) if is_class else code.strip())
+    return codes
 
 
 def _from_dataset(options: DataOptions) -> Job:
@@ -145,7 +162,9 @@ def _two_classes(y: Any, rule: str) -> Any:
     holds = _satisfies(cells, rule)
     if holds.all() or not holds.any():
         raise ValueError(f"--positive {rule!r} leaves one class. The target holds {listed(cells.values)}.")
-    classes = np.where(cells.codes == EMPTY, np.nan, holds[cells.codes]).reshape(y.shape)
+    classes = holds.astype(int)[cells.codes].reshape(y.shape)
+    if (empty := cells.codes == EMPTY).any():
+        classes = np.where(empty.reshape(y.shape), np.nan, classes)
     return pd.Series(classes, y.index, name=y.name) if y.ndim == 1 else pd.DataFrame(classes, y.index, y.columns)
 
 

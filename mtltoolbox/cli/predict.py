@@ -61,6 +61,6 @@ def predict(
     reading = predictor.read_options()
     chunks = read_chunks(files, reading) if is_large(files) else [read_table(files, reading)]
     write_table(map(predictor.predict, chunks), output)
-    predictor.say_what_was_imputed()
+    predictor.say_what_was_assumed()
     if output:
         say(f"Wrote {predictor.n_rows:,} rows to {output}.")

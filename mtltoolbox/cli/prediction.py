@@ -13,11 +13,11 @@ from mtltoolbox.data.arrays import Array
 from mtltoolbox.data.files import ReadOptions, TaskArrays
 from mtltoolbox.data.files.names import ColumnNames
 from mtltoolbox.data.inputs import Schema
-from mtltoolbox.data.inputs.cells import whole
+from mtltoolbox.data.inputs.cells import UNSEEN, Cells, whole
 from mtltoolbox.data.inputs.schema import read_task_column
 from mtltoolbox.data.inputs.table import Table
 from mtltoolbox.persistence import ModelFile
-from mtltoolbox.text import imputation_note
+from mtltoolbox.text import imputation_note, listed
 
 
 class Predictor:
@@ -46,6 +46,18 @@ class Predictor:
         )
         self.n_rows = 0
         self.imputed: Counter[str] = Counter()
+        self.unknown: Counter[str] = Counter()
+        #: Whether each file's name is its task.
+        self.is_named_by_file = (
+            self.has_tasks and not (given.task or as_task) and bool(saved.reading.get("file_per_task"))
+        )
+        names = pd.Series([file.stem for file in files])
+        if self.is_named_by_file and self.model.unknown_task != "population" and len(odd := self._unknown(names)):
+            raise ValueError(
+                f"The model was fitted on a file for each task, and has no task named as the file {odd.iloc[0]!r}. "
+                f"Its tasks are {listed(self.schema.tasks)}. Give the column of labels with --task, one label with "
+                "--as-task, or --unknown-task population for a new task."
+            )
 
     def read_options(self) -> ReadOptions:
         """Every column gets the role that it had in the fit, whatever the new rows look like."""
@@ -58,7 +70,7 @@ class Predictor:
         return replace(
             self.given,
             task=self.task if reads_task else None,
-            file_per_task=reads_task and not self.given.task and bool(self.reading.get("file_per_task")),
+            file_per_task=self.is_named_by_file,
             labels=[name for name in self.kept if name not in (self.task, *self.exposure, *features.columns)],
             numeric=[name for name, is_category in pairs if not is_category] + self.exposure,
             categorical=[name for name, is_category in pairs if is_category],
@@ -73,6 +85,8 @@ class Predictor:
             return self._table({self.task: tasks}, self._answers(rows.X))
         if self.as_task is not None:
             rows = rows.assign(**{self.task: self.as_task})
+        if self.has_tasks:
+            self.unknown.update(self._unknown(rows[self.task]).astype(str).value_counts().to_dict())
         copied = {name: rows[name].array for name in [*self.kept, *[self.task] * self.has_tasks]}
         X = rows.iloc[:, 1:-1] if self.is_by_position else rows[[*self.schema.features.columns, *self.exposure]]
         if self.schema.features.fills is not None:
@@ -85,9 +99,16 @@ class Predictor:
             X = X.reindex(columns=list(self.schema.columns))
         return self._table(copied, self._answers(X))
 
-    def say_what_was_imputed(self) -> None:
+    def say_what_was_assumed(self) -> None:
         if counts := +self.imputed:
             say(imputation_note(counts, "the fitted rows"))
+        if self.unknown:
+            tasks = listed(f"{label!r} ({count:,})" for label, count in self.unknown.items())
+            source = " They are the files' names; --task reads labels from a column." * self.is_named_by_file
+            say(f"Rows of tasks that were not fitted got the population's model: {tasks}.{source}")
+
+    def _unknown(self, labels: pd.Series) -> pd.Series:
+        return labels[Cells.read(labels, "the task column").positions_in(self.schema.tasks) == UNSEEN]
 
     def _answers_by_task(self, X: pd.DataFrame, labels: pd.DataFrame) -> dict[str, Array]:
         """For a model that was fitted on a table for each task, and so expects one."""

@@ -62,7 +62,7 @@ class Absent:
     parameters: dict[str, Any]
 
     def __repr__(self) -> str:
-        return f"<{self.name}, which is not available here>"
+        return f"<{self.name}, which is not available here: register it, then load the model again>"
 
 
 def known_classes() -> dict[str, type]:

@@ -202,6 +202,30 @@ def test_a_mistake_is_one_message(shell, line, message):
     assert message in shell.error(line)
 
 
+@pytest.mark.parametrize("flags", ["--missing '?,Price=0'", "--missing '?,0' --positive '>900'"])
+def test_python_reads_missing_codes_as_the_command_does(shell, flags):
+    rows = pd.read_csv("stores.csv").astype({"temperature": object})
+    rows.loc[::7, "price"], rows.loc[::5, "temperature"] = 0, "?"
+    rows.to_csv("stores.csv", index=False)
+    flags = flags.replace("900", str(rows["sales"].median()))
+    assert "unobserved" not in shell.run(f"fit {STORES} {flags} {QUICK}").stderr
+    model, said = mtl.load("m.mtl"), shell.table("predict m.mtl stores.csv").iloc[:, -1]
+    in_python = model.predict_proba(rows)[:, 1] if "positive" in flags else model.predict(rows)
+    np.testing.assert_allclose(in_python, said, rtol=1e-12)
+
+
+def test_a_task_that_falls_back_on_the_population_is_named(shell):
+    rows = pd.read_csv("stores.csv")
+    for number, (_, part) in enumerate(rows.groupby("store")):
+        part.drop(columns="store").to_csv(f"site.north{number}.csv", index=False)
+    shell.run(f"fit site.north0.csv site.north1.csv --target sales {QUICK}")
+    rows.head(3).assign(store=["north0", "site.north1", "north0"]).to_csv("new.csv", index=False)
+    assert "--as-task" in shell.error("predict m.mtl new.csv")
+    assert "Did you mean 'site.north0'" in shell.error("predict m.mtl new.csv --task store")
+    assert "model: 'north0' (2)." in shell.run("predict m.mtl new.csv --task store --unknown-task population").stderr
+    assert "files' names" in shell.run("predict m.mtl new.csv --unknown-task population").stderr
+
+
 def test_the_heart_files_from_comparison_to_predictions(shell):
     paths = sorted(Path(os.environ.get("MTLTOOLBOX_DATA", "absent")).glob("processed.*.data"))
     if len(paths) < 4:

@@ -59,6 +59,8 @@ class InputRows:
 
     def align(self, values: Any, name: str) -> Any:
         """Something given for each row, in the layout of X, as an array or a pandas object."""
+        if isinstance(values, str):
+            raise ValueError(f"{name} takes a value for each row, not a name. Give {name}=X.pop({values!r}).")
         if self.keys:
             return self._join(values, name)
         if sparse.issparse(values):

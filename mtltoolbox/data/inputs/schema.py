@@ -13,6 +13,7 @@ from mtltoolbox.data.inputs.layouts import InputRows
 from mtltoolbox.data.inputs.table import Table
 from mtltoolbox.data.inputs.targets import Targets
 from mtltoolbox.data.tasks import Labels
+from mtltoolbox.errors import suggest
 
 UNKNOWN_TASK = -1
 
@@ -133,6 +134,7 @@ class Schema:
             row = int(codes.argmin())
             raise ValueError(
                 f"Task {cells.shown(row)} in {table.where(row)} is unknown: the model was not fitted on it. "
+                f"{suggest(cells.values[cells.codes[row]], self.tasks)} "
                 "Set unknown_task='population' to predict it from what the tasks share."
             )
         return codes
