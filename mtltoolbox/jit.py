@@ -19,10 +19,11 @@ class Kernel:
     def compiled(self) -> Any:
         import numba
 
+        options = _OPTIONS | {"no_cfunc_wrapper": self.signature is None}  # only a pointer needs that wrapper
         try:
-            return numba.njit(self.signature, cache=True, **_OPTIONS)(self.function)
+            return numba.njit(self.signature, cache=True, **options)(self.function)
         except RuntimeError:  # numba found no folder that it may write to
-            return numba.njit(self.signature, **_OPTIONS)(self.function)
+            return numba.njit(self.signature, **options)(self.function)
 
     @cached_property
     def pointer(self) -> Any:

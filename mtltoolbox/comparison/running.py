@@ -1,7 +1,9 @@
 """Run every (method, split) once: in parallel, the longest first, from a checkpoint where there is one."""
 
+import gc
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from multiprocessing import parent_process
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -84,4 +86,6 @@ def longest_first(jobs: list[Job], times: Mapping[str, float]) -> Iterator[Job]:
 
 def _work(job: Job, registered: Registered, *arguments: Any) -> Finished:
     registered.restore()
+    if parent_process() and not gc.get_freeze_count():
+        gc.freeze()  # joblib's workers collect garbage after jobs, and would go through all that the imports made
     return job, *run_trial(*arguments)

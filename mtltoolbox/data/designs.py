@@ -333,7 +333,7 @@ def _moments(X: Array, starts: Array, weights: Array, centre: bool) -> tuple[Arr
     n_tasks, n_features = len(starts) - 1, X.shape[1]
     means = np.zeros((n_tasks, n_features))
     grams = np.zeros((n_tasks, n_features, n_features))
-    chunk = np.empty((1024, n_features))
+    chunk, product = np.empty((1024, n_features)), np.empty((n_features, n_features))
     for task in range(n_tasks):
         first, last, mean = starts[task], starts[task + 1], means[task]
         while first < last and weights[first] == 0:
@@ -354,7 +354,8 @@ def _moments(X: Array, starts: Array, weights: Array, centre: bool) -> tuple[Arr
                 x, centred, root = X[begin + row], rows[row], np.sqrt(weights[begin + row])
                 for feature in range(n_features):
                     centred[feature] = root * (x[feature] - mean[feature])
-            product, gram = np.dot(rows.T, rows).ravel(), grams[task].ravel()
-            for entry in range(len(gram)):
-                gram[entry] += product[entry]
+            np.dot(rows.T, rows, product)
+            for j in range(n_features):
+                for k in range(n_features):
+                    grams[task, j, k] += product[j, k]
     return means, grams

@@ -101,7 +101,7 @@ class Scaling:
         return (intercepts - (self.centre / self.features) @ W) * self.targets
 
 
-@kernel()
+@kernel("(Array(f8, 2, 'C', readonly=True),)")  # one compilation for writable arrays and others
 def _dense_ranges(X: Array) -> tuple[Array, Array, Array]:
     """In one pass: a third value is one that differs from both ends, once those differ from each other."""
     low, high, thirds = X[0].copy(), X[0].copy(), np.zeros(X.shape[1])

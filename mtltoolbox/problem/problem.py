@@ -44,16 +44,17 @@ class State:
     #: A W at which the fit's gradient makes a better dual point than at V.
     witness: Array | None = None
     _point: tuple[DataFit, Point] | None = field(default=None, init=False, repr=False)
+    _penalty: tuple[object, float] | None = field(default=None, init=False, repr=False)
     _progress: tuple["Problem", Progress] | None = field(default=None, init=False, repr=False)
 
     def restarted(self) -> "State":
         """This state as the start of another problem, where its verdicts no longer hold."""
         state = State(self.V, self.multipliers, learned=self.learned, memory=self.memory)
-        state._point = self._point
+        state._point, state._penalty = self._point, self._penalty
         return state
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_point": None, "_progress": None}
+        return vars(self) | {"_point": None, "_penalty": None, "_progress": None}
 
 
 class Problem:
@@ -130,10 +131,11 @@ class Problem:
         return majorant.value(state.V) + regularizer.offset(state.learned)
 
     def objective(self, state: State) -> float:
-        if state._progress and state._progress[0] is self:
-            return state._progress[1].objective
-        penalty = self.penalty_value(state)
-        return self.point(state).value + (self.alpha * penalty if np.isfinite(penalty) else penalty)
+        owner = self.penalty if self.is_convex else self.regularizer
+        if state._penalty is None or state._penalty[0] is not owner:
+            state._penalty = owner, self.penalty_value(state)
+        penalty = state._penalty[1]
+        return self.point(state).value + (self.alpha * penalty if penalty < np.inf else penalty)
 
     def gradient(self, V: Array) -> Array:
         """The gradient of the smooth part: the data fit, and any quadratic that couples tasks."""

@@ -14,6 +14,7 @@ from mtltoolbox.data.hessians import Grams, Hessian
 from mtltoolbox.data.maps import LinearMap
 from mtltoolbox.data.rows import Rows
 from mtltoolbox.errors import NotApplicable
+from mtltoolbox.jit import kernel
 from mtltoolbox.losses import Loss
 from mtltoolbox.problem.fit import DataFit, Point
 from mtltoolbox.problem.least_squares import Centres, LeastSquares
@@ -76,29 +77,49 @@ class RowFit(DataFit):
             first, second = self.loss.derivatives(y, linear)
             return np.zeros(self.shape[1]), linear, self.weights * first, self.weights * second
         means = quotient(design.task_sums(self.weights * linear), self.totals)
-        intercepts = self.levels - means
-        low, high, radius = np.full(len(means), -np.inf), np.full(len(means), np.inf), 2.0
-        for _ in range(200):
-            predictor = linear + design.to_rows(intercepts)
+        intercepts, bracket = self.levels - means, np.full((2, len(means)), [[-np.inf], [np.inf]])
+        predictor = linear + design.to_rows(intercepts)
+        for attempt in range(200):
             first, second = self.loss.derivatives(y, predictor)
-            first, second = self.weights * first, self.weights * second
-            slope = design.task_sums(first)
-            step = -slope / np.maximum(design.task_sums(second), 1e-100)
-            if (moving := np.abs(step) > 1e-8 + 1e-14 * np.abs(intercepts)).any():
-                moving &= np.abs(slope) > 1e-15 * self.totals
-                low, high = np.where(slope < 0, intercepts, low), np.where(slope > 0, intercepts, high)
-                moving &= high - low > 1e-14 * (1 + np.abs(intercepts))
-            if not moving.any():
-                step = np.clip(step, -1e-6, 1e-6)
-                shift = design.to_rows(step)
-                intercepts, predictor, first = intercepts + step, predictor + shift, first + second * shift
+            first, second, predictor = self.weights * first, self.weights * second, np.empty(len(y))
+            rows = linear, first, second, predictor
+            if _step_intercepts(rows, design.starts, self.totals, intercepts, bracket, 2 * 1.5**attempt):
                 break
-            proposal = intercepts + np.clip(step, -radius, radius)
-            outside = moving & ((proposal <= low) | (proposal >= high))
-            proposal[outside] = (low[outside] + high[outside]) / 2
-            intercepts, radius = np.where(moving | (np.abs(step) < 1e-6), proposal, intercepts), 1.5 * radius
         self.levels = intercepts + means
         return intercepts, predictor, first, second
+
+
+@kernel()
+def _step_intercepts(
+    rows: tuple[Array, Array, Array, Array],
+    starts: Array,
+    totals: Array,
+    intercepts: Array,
+    bracket: Array,
+    radius: float,
+) -> bool:
+    """Move the intercepts, fill in the predictor, and say whether all were so close that `first` could follow them."""
+    (linear, first, second, predictor), is_settled = rows, True
+    for t in range(len(totals)):
+        own, slope, curvature = range(np.uint64(starts[t]), np.uint64(starts[t + 1])), 0.0, 0.0
+        for row in own:
+            slope += first[row]
+            curvature += second[row]
+        step, now = -slope / max(curvature, 1e-100), intercepts[t]
+        if abs(step) > 1e-8:  # or rounding would decide the side
+            bracket[1 if slope > 0 else 0, t] = now
+        low, high, noise = bracket[0, t], bracket[1, t], 1e-14 * (1 + abs(now))
+        if abs(step) > 1e-8 + noise and abs(slope) > 1e-15 * totals[t] and high - low > noise:
+            is_settled, step = False, min(max(step, -radius), radius)
+            if not low < now + step < high:
+                step = (low + high) / 2 - now
+        else:
+            step = min(max(step, -1e-6), 1e-6)
+        intercepts[t] = now + step
+        for row in own:
+            predictor[row] = linear[row] + intercepts[t]
+            first[row] += second[row] * step
+    return is_settled
 
 
 class _RowPoint(Point):

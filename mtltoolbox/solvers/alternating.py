@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from itertools import islice
 
+import numpy as np
+
 from mtltoolbox.problem import Problem, State
 from mtltoolbox.regularizers import Factorized
 from mtltoolbox.solvers.base import Solver
@@ -36,7 +38,14 @@ class Alternating(Solver):
                 yield state
             else:
                 return
-            settled, state = state, _revived(turns, state)
+            # A revival that has failed on the way here would fail again, unless alpha is weaker now.
+            settled, kind = state, turns.revival_kind(state)
+            last_kind, last_alpha = start.memory.get("failed_revival", (None, np.inf))
+            if kind == last_kind and problem.alpha > 0.8 * last_alpha:
+                state = None
+            else:
+                state, last_alpha = _revived(turns, state), problem.alpha
+            settled.memory = settled.memory | {"failed_revival": (kind, last_alpha)}
             yield settled if state is None else state.restarted()
 
 

@@ -36,13 +36,20 @@ class Turns(ABC):
         """Starts that bring back what the descent has lost for good."""
         return iter(())
 
+    def revival_kind(self, state: State) -> object:
+        """Equal for states whose revivals would be the same attempt."""
+        return None
+
     def _solve(self, fit: DataFit, penalty: Penalty, start: State, enough: float, rounds: int) -> tuple[State, float]:
         subproblem = self.problem.subproblem(fit, enough, penalty)
-        iterate = self.choose(subproblem).iterate
+        iterate = self._solver(subproblem).iterate
         if rounds == 1:  # nobody asks how far one round got, and measuring it would cost as much again
             return next(iterate(subproblem, start), start), np.inf
         solved = solve_subproblem(subproblem, iterate, start, rounds)
         return solved, subproblem.assess(solved).error
+
+    def _solver(self, subproblem: Problem) -> Solver:
+        return self.choose(subproblem)
 
     def _enough(self, state: State) -> float:
         return 0.2 * self.problem.tolerance(self.problem.objective(state))
@@ -78,6 +85,7 @@ class FactorTurns(Turns):
         n_tasks = problem.fit.shape[1]
         self.on_codes = lower(self.regularizer.code_norm(n_tasks), n_tasks)
         self.on_basis = cache(lambda shape: lower(self.regularizer.basis_regularizer(*shape), 1))
+        self._solvers: dict[object, Solver] = {}
 
     def starts(self, given: State) -> list[State]:
         if given.learned is None:
@@ -108,10 +116,23 @@ class FactorTurns(Turns):
     def revivals(self, state: State) -> Iterator[State]:
         """A dead facet, restarted on what the others leave unexplained."""
         factors, point = state.learned, self.problem.point(state)
-        if len(factors.codes) < self.regularizer.n_fixed + self.regularizer.most_facets:
+        if self._has_room(state):
             unexplained = point.hessian.solve_once(-point.gradient, point.hessian.typical)
             joined = factors.joined(self.regularizer.guess(unexplained, 1))
             yield State(joined.W, learned=joined, memory=state.memory)
+
+    def revival_kind(self, state: State) -> object:
+        return len(state.learned.codes), self._has_room(state), self.on_codes.value(np.ones((1, state.V.shape[1])))
+
+    def _solver(self, subproblem: Problem) -> Solver:
+        """Each step's problems are alike from turn to turn, and on small ones choosing takes a tenth of the time."""
+        kind = subproblem.fit.shape, *(term.function.name for _, term in subproblem.penalty.terms)
+        if kind not in self._solvers:
+            self._solvers[kind] = self.choose(subproblem)
+        return self._solvers[kind]
+
+    def _has_room(self, state: State) -> bool:
+        return len(state.learned.codes) < self.regularizer.n_fixed + self.regularizer.most_facets
 
     def _on_model(self, model: LeastSquares, factors: Factors, state: State, is_exact: bool, trust: float) -> State:
         enough, rounds = trust * self._enough(state), 200 if is_exact else 1

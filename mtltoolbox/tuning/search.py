@@ -166,8 +166,10 @@ class _Search:
         if self.plan.alphas is not None and len(self.plan.alphas) > 1:
             trail.explore()
         else:
-            starts = zip(current.states[current.best], trail.problems, strict=True)
-            trail.refine(current.best, [None if is_cold else _carried(state, problem) for state, problem in starts])
+            pairs = zip(current.states[current.best], trail.problems, strict=True)
+            starts = [None if is_cold else _carried(state, problem) for state, problem in pairs]
+            # Pooling hardly moves the best alpha, so a value that is worse at this one is not followed.
+            trail.refine(current.best, starts, current.loss * 1.002 if name == POOLING else np.inf)
         is_near = trail.loss <= current.loss * (1 + 5e-4)
         if trail.loss < current.loss * (1 - 1e-5):
             (self.values, self.trail), (values, trail) = (values, trail), (self.values, current)

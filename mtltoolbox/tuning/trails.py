@@ -103,11 +103,11 @@ class Trail:
         for direction in (-1, 1) if self.problems[0].regularizer.path_rises else (1, -1):
             self.walk(direction, patience=2, must_cover=self.ladder.usual)
 
-    def refine(self, rung: int, starts: Iterable[State | None]) -> None:
-        """A short walk around the rung that suited a similar candidate."""
+    def refine(self, rung: int, starts: Iterable[State | None], hopeless: float) -> None:
+        """A short walk around the rung that suited a similar candidate, unless the loss there is above `hopeless`."""
         rung = int(np.clip(rung, self.ladder.rungs[0], self.ladder.rungs[-1]))
         self.visit(rung, [[] if start is None else [(0.0, start)] for start in starts])
-        for direction in (-1, 1):
+        for direction in (-1, 1) if self.loss <= hopeless else ():
             self.walk(direction, patience=1)
 
     def walk(self, direction: int, patience: int, must_cover: range = range(0), allowance: float = 0.0) -> None:

@@ -1,5 +1,6 @@
 """The sorted L1 norm, whose prox makes entries equal in absolute value."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ def sorted_l1_prox(V: Array, weights: Array) -> Array:
     Bogdan, van den Berg, Sabatti, Su & Candès 2015.
     """
     V = np.ascontiguousarray(V)
-    return _pool_violators(V, np.argsort(-np.abs(V), axis=1), weights)
+    return _pool_violators(V, (-np.abs(V)).argsort(axis=1), weights)
 
 
 class PairwiseMax(RowNorm):
@@ -46,7 +47,12 @@ class PairwiseMax(RowNorm):
         return self.l1 * cp.sum(sizes) + self.pairs * maxima
 
     def _weights(self, W: Array) -> Array:
-        return self.l1 + self.pairs * np.arange(W.shape[1] - 1, -1, -1.0)
+        return _falling_weights(self.l1, self.pairs, W.shape[1])
+
+
+@lru_cache(16)
+def _falling_weights(l1: float, pairs: float, length: int) -> Array:
+    return l1 + pairs * np.arange(length - 1, -1, -1.0)
 
 
 @kernel()
