@@ -19,7 +19,7 @@ class Kernel:
     def compiled(self) -> Any:
         import numba
 
-        options = _OPTIONS | {"no_cfunc_wrapper": self.signature is None}  # only a pointer needs that wrapper
+        options: Any = _OPTIONS | {"no_cfunc_wrapper": self.signature is None}  # only a pointer needs that wrapper
         try:
             return numba.njit(self.signature, cache=True, **options)(self.function)
         except RuntimeError:  # numba found no folder that it may write to
