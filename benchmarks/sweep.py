@@ -103,7 +103,7 @@ def solver_times(model, X, y, limit):
     fixed, times = model.frozen(), {}
     problem = fixed.pose(X, y)[1]
     takers = [name for name in ("admm", "fista", "bcd", "direct") if not mtl.get_solver(name).refusal(problem)]
-    for solver in ("auto", *takers):
+    for solver in ("auto", *takers, "auto"):  # the first fits also pay for fresh memory
         rival = clone(fixed).set_params(solver=solver)
         for _ in range(3):
             took, converged = attempt(partial(rival.fit, X, y), min(limit, 0.05 + times.get("auto", limit)))

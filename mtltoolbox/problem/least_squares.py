@@ -39,7 +39,7 @@ class LeastSquares(DataFit):
             xy, yy = xy + sums * targets.mean[:, None], yy + targets.weight @ targets.mean**2
         centres = Centres(moments.mean_x.T, targets.mean) if fit_intercept else None
         linear = np.ascontiguousarray(xy.T / task_size)
-        return cls(Grams(xx / task_size, len(xy)), linear, float(yy / task_size / 2), centres)
+        return cls(Grams(xx * (1 / task_size), len(xy)), linear, float(yy / task_size / 2), centres)
 
     @classmethod
     def around(cls, point: Point) -> "LeastSquares":

@@ -24,9 +24,9 @@ class Anderson:
 
     def __init__(self, weights: Array, size: int, relaxation: float) -> None:
         depth = 10 if size < 100_000 else 4  # a history that outgrows the cache costs more than it saves
-        #: Of images and of steps.
-        self.changes = np.empty((2, depth, size))
-        self.products, self.relaxation = np.zeros((depth, depth)), relaxation
+        #: The changes of images and of steps, and the latter's products with each other and with the last step.
+        self.history = np.empty((2, depth, size)), np.zeros((depth, depth)), np.zeros(depth)
+        self.relaxation = relaxation
         self.reset(weights)
 
     def reset(self, weights: Array | None = None) -> None:
@@ -47,7 +47,7 @@ class Anderson:
         if last is None:
             return image.reshape(point.shape)
         proposal = np.empty(point.size)
-        if _propose((image, step), last[:2], self.changes, self.products, self.count, proposal):
+        if _propose((image, step), last[:2], self.history, self.count, proposal):
             self.count += 1
             return proposal.reshape(point.shape)
         self.reset()
@@ -68,23 +68,29 @@ def _take_step(point: Array, to: Array, origin: Array, relaxation: float, weight
 
 @kernel()
 def _propose(
-    new: tuple[Array, Array], last: tuple[Array, Array], changes: Array, products: Array, count: int, proposal: Array
+    new: tuple[Array, Array],
+    last: tuple[Array, Array],
+    history: tuple[Array, Array, Array],
+    count: int,
+    proposal: Array,
 ) -> bool:
     """Record the newest changes, find the mix of all that best cancels the step, and say whether there is one."""
-    (image, step), slot, used = new, count % len(products), min(count + 1, len(products))
-    image_change, step_change, length = changes[0, slot], changes[1, slot], 0.0
+    (image, step), (changes, products, alignments) = new, history
+    slot, used = count % len(products), min(count + 1, len(products))
+    image_change, step_change, length, newest = changes[0, slot], changes[1, slot], 0.0, 0.0
     for i in range(len(step)):
         image_change[i], step_change[i] = image[i] - last[0][i], step[i] - last[1][i]
         proposal[i] = image[i]
         length += step[i] * step[i]
+        newest += step[i] * step_change[i]
     weights = np.empty(used)
     for k in range(used):
-        change, product, alignment = changes[1, k], 0.0, 0.0
+        change, product = changes[1, k], 0.0
         for i in range(len(step)):
             product += change[i] * step_change[i]
-            alignment += change[i] * step[i]
         products[slot, k] = products[k, slot] = product
-        weights[k] = alignment
+        # The step differs from the last by the newest change, so the older products with it need no pass of their own.
+        alignments[k] = weights[k] = newest if k == slot else alignments[k] + product
     system = products.copy()
     for k in range(used):
         system[k, k] += 1e-10 * system[k, k] + 1e-12 * length
@@ -96,8 +102,10 @@ def _propose(
             weights[row] -= share * weights[k]
             for column in range(k, used):
                 system[row, column] -= share * system[k, column]
-    for k in range(used):
-        change, weight = changes[0, k], weights[k] / system[k, k]
+    for k in range(0, used, 2):  # in pairs, which halves the passes over the proposal
+        other = min(k + 1, used - 1)
+        first, second = changes[0, k], changes[0, other]
+        a, b = weights[k] / system[k, k], weights[other] / system[other, other] * (other > k)
         for i in range(len(step)):
-            proposal[i] -= weight * change[i]
+            proposal[i] -= a * first[i] + b * second[i]
     return True
