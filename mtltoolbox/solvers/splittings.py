@@ -45,11 +45,10 @@ class Splitting(ABC):
         return self._anchor + self.fit.hessian.solve(self.fit_rho * W, self.fit_rho)
 
     def _set_fit_rho(self, rho: float) -> None:
-        """The prox at zero is refined once, as an inverse with a small ρ loses digits on it."""
+        """The prox at zero is refined once, as an inverse loses most digits on it."""
         hessian, linear, self.fit_rho = self.fit.hessian, self.fit.linear, rho
         self._anchor = hessian.solve(linear, rho)
-        if rho < 1e-3 * hessian.typical:
-            self._anchor += hessian.solve(linear - hessian.apply(self._anchor) - rho * self._anchor, rho)
+        self._anchor += hessian.solve(linear - hessian.apply(self._anchor) - rho * self._anchor, rho)
 
 
 def splitting_for(problem: Problem) -> Splitting:
