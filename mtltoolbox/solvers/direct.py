@@ -46,7 +46,8 @@ class Direct(QuadraticSolver):
             return image
 
         steps = conjugate_gradients(apply, -point.gradient - strength * form.apply(start.V), precondition)
-        while last := deque(islice(steps, 1 if is_exact else 5), maxlen=1):
+        # An explicit inverse loses digits where a task is nearly singular, and a second step wins them back.
+        while last := deque(islice(steps, 2 if is_exact else 5), maxlen=1):
             yield State(start.V + last[0][0])
 
 

@@ -28,7 +28,8 @@ class Shell:
         return result.stderr.partition("Error: ")[2]
 
     def table(self, line, text=()):
-        return pd.read_csv(io.StringIO(self.run(line).stdout), dtype=dict.fromkeys(text, str), keep_default_na=False)
+        output = io.StringIO(self.run(line).stdout)
+        return pd.read_csv(output, dtype=dict.fromkeys(text, str), keep_default_na=False, float_precision="round_trip")
 
 
 @pytest.fixture
